@@ -1,0 +1,126 @@
+"""How a setting is declared, named and checked."""
+
+import dataclasses
+import math
+import numbers
+import typing
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, Self
+
+from fim_spark.errors import InputError
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: tuple[str, ...] = (),
+    metavar: str | None = None,
+    hint: str = "",
+) -> Any:
+    """Declare a field of a `Settings` class. `hint` follows the error for a value out of range."""
+    details = {"help": help, "low": low, "high": high, "choices": choices, "metavar": metavar, "hint": hint}
+    return dataclasses.field(default=default, metadata=details)
+
+
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def spelled(name: str) -> str:
+    """A mining setting as a message names it. The command line shows only the flag."""
+    return f"{camel_case(name)} ({flag(name)})"
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """One field of a `Settings` class. A field typed as a tuple is repeatable."""
+
+    name: str
+    kind: Any
+    repeatable: bool
+    default: Any
+    help: str
+    low: float | None
+    high: float | None
+    choices: tuple[str, ...]
+    metavar: str | None
+    hint: str
+
+    def convert(self, value: Any) -> Any:
+        """The value in this setting's own type. Raises ValueError with what it must be."""
+        if value is None:
+            return self.default
+        if not self.repeatable:
+            return self._convert_one(value)
+        values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+        return tuple(self._convert_one(one) for one in values)
+
+    def _convert_one(self, value: Any) -> Any:
+        if self.choices:
+            if str(value).lower() not in self.choices:
+                raise ValueError(f"must be one of {', '.join(self.choices)}, not {value!r}.")
+            return str(value).lower()
+        if self.kind in (int, float):
+            return self._convert_number(value)
+        if self.kind in (bool, str) and not isinstance(value, self.kind):
+            raise ValueError(f"must be {'text' if self.kind is str else 'true or false'}, not {value!r}.")
+        return value
+
+    def _convert_number(self, value: Any) -> float:
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+        if not is_number or (self.kind is int and value != int(value)):
+            raise ValueError(f"must be a {'whole ' if self.kind is int else ''}number, not {value!r}.")
+        if (self.low is not None and value < self.low) or (self.high is not None and value > self.high):
+            span = f"at least {self.low}" if self.high is None else f"from {self.low} to {self.high}"
+            raise ValueError(f"must be {span}, not {value}. {self.hint}".strip())
+        return self.kind(value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """A group of settings. Making one checks it, and raises all its faults together."""
+
+    def __post_init__(self) -> None:
+        faults = []
+        for one in describe(type(self)):
+            try:
+                object.__setattr__(self, one.name, one.convert(getattr(self, one.name)))
+            except ValueError as fault:
+                faults.append(f"{self.spell(one.name)} {fault}")
+        if faults := faults or list(self.conflicts()):
+            raise InputError("\n".join(faults))
+
+    spell = staticmethod(spelled)
+
+    def conflicts(self) -> Iterator[str]:
+        """A message for each combination of valid values that cannot work."""
+        return iter(())
+
+    @classmethod
+    def pick(cls, values: Mapping[str, Any]) -> Self:
+        """This group, from a mapping that may also hold other groups' settings."""
+        return cls(**{one.name: values[one.name] for one in describe(cls) if one.name in values})
+
+
+@cache
+def describe(group: type) -> tuple[Setting, ...]:
+    hints = typing.get_type_hints(group)
+    return tuple(
+        Setting(
+            name=field.name,
+            kind=(typing.get_args(hints[field.name]) or (hints[field.name],))[0],
+            repeatable=typing.get_origin(hints[field.name]) is tuple,
+            default=field.default,
+            **field.metadata,
+        )
+        for field in dataclasses.fields(group)
+    )
