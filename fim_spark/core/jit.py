@@ -1,0 +1,88 @@
+"""How kernels are compiled and cached.
+
+numba's own cache fails on a read-only install, starts anew for each copy of a zipped package, and misses
+changes to a callee in another file. Ours lives in the user's cache folder, under a hash of the source.
+"""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import binding
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` on first use, and cache it.
+
+    A kernel allocates nothing, which spares it reference counting and halves its time to compile. Call it
+    with one set of argument types only: numba's cache takes no lock, and is safe only for one signature.
+    """
+    users_locators = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceHashLocator.__name__}"
+    try:
+        return numba.njit(function, cache=_cache_root() is not None, **_OPTIONS)
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = users_locators
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `kernel`, for a function that only kernels call. It is cached as part of them."""
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class SourceHashLocator:
+    """numba's cache locator interface."""
+
+    def __init__(self, function: Callable[..., Any], source_file: str) -> None:
+        self._py_file = source_file
+        self._hash = _source_hash(function.__module__)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source_file: str) -> "SourceHashLocator":
+        return cls(function, source_file)
+
+    def get_cache_path(self) -> str:
+        return f"{_cache_root()}/{numba.__version__}-{binding.get_host_cpu_name()}-{self._hash}"
+
+    def ensure_cache_path(self) -> None:
+        os.makedirs(self.get_cache_path(), exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return self._hash
+
+    def get_disambiguator(self) -> str:
+        return "0"
+
+
+@cache
+def _source_hash(module_name: str) -> str:
+    """A hash of a module and of the modules of ours that it imports names from."""
+    module: Any = sys.modules[module_name]
+    homes = {str(getattr(value, "__module__", "")) for value in vars(module).values()}
+    imported = sorted(home for home in homes - {module_name} if home.startswith(__package__))
+    text = module.__loader__.get_source(module_name) + "".join(map(_source_hash, imported))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@cache
+def _cache_root() -> Path | None:
+    """The first usable cache folder. It must be this user's own, because cached code is executed."""
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for parent in filter(os.path.isabs, (numba.config.CACHE_DIR, home, tempfile.gettempdir())):
+        folder = Path(parent, f"fim_spark-kernels-{user}")
+        with suppress(OSError):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if folder.lstat().st_uid == user and os.access(folder, os.W_OK):
+                return folder
+    return None
