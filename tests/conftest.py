@@ -1,5 +1,6 @@
 import os
 import sys
+from typing import NamedTuple
 
 import pytest
 
@@ -23,3 +24,22 @@ def spark(tmp_path_factory):
     session = builder.master("local[2]").getOrCreate()
     yield session
     session.stop()
+
+
+class Outcome(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+@pytest.fixture
+def run_cli(spark, capsys):
+    """Run `fim-spark ARGUMENTS` in this process, inside the shared session."""
+    from fim_spark.cli.main import run
+
+    def run_command(*arguments):
+        capsys.readouterr()
+        exit_code = run([str(argument) for argument in arguments])
+        return Outcome(exit_code, *capsys.readouterr())
+
+    return run_command

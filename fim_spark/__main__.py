@@ -1,0 +1,3 @@
+from fim_spark.cli.main import main
+
+main()

@@ -1,0 +1,89 @@
+"""The `fim-spark` command: finds a subcommand, runs it, and turns its outcome into an exit code."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from fim_spark import __version__
+from fim_spark.cli import console
+from fim_spark.cli.session import cancel_jobs
+from fim_spark.errors import FimSparkError
+
+# Summaries live here so that --help need not import every command, and Spark with them.
+COMMANDS = {
+    "mine": "Find frequent itemsets and association rules.",
+    "describe": "Profile an input before mining it.",
+    "rules": "Filter, sort and show the rules of a result.",
+    "export": "Write a result as one CSV or JSON Lines file, or a table.",
+    "recommend": "Rank the items that each basket lacks.",
+    "evaluate": "Recount a result's rules on other baskets.",
+    "compare": "List the rules that changed between two inputs.",
+    "report": "Write a result as one HTML page.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"fim_spark.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="fim-spark")
+def cli() -> None:
+    """Exact frequent itemsets and association rules on Spark.
+
+    Exit codes: 0 for success, 2 for bad settings or input, 3 for a limit, 1 for anything else.
+    """
+
+
+@contextmanager
+def _cancelling_on_signals() -> Iterator[None]:
+    def cancel(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A repeated request must not cut the clean-up short.
+        cancel_jobs()
+        raise KeyboardInterrupt  # The one exception after which py4j drops its half-read connection.
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGINT) if on_main_thread else ()
+    previous = {number: signal.signal(number, cancel) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit code. An error that we cannot explain is raised."""
+    try:
+        with _cancelling_on_signals(), console.showing_progress():
+            return cli.main(list(arguments), prog_name="fim-spark", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        console.show_error("The run was cancelled.")
+        return FimSparkError.exit_code
+    except FimSparkError as error:
+        console.show_error(str(error))
+        return error.exit_code
+
+
+def main(*command: str) -> NoReturn:
+    """The program. A job in jobs/ names its command, and takes the rest from its own arguments."""
+    sys.exit(run([*command, *sys.argv[1:]]))
