@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from fim_spark import __version__
-from fim_spark.cli import console
+from fim_spark.cli import console, relay
 from fim_spark.cli.session import cancel_jobs
 from fim_spark.errors import FimSparkError
 
@@ -86,4 +86,5 @@ def run(arguments: Sequence[str]) -> int:
 
 def main(*command: str) -> NoReturn:
     """The program. A job in jobs/ names its command, and takes the rest from its own arguments."""
+    relay.attach()
     sys.exit(run([*command, *sys.argv[1:]]))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shlex
 import signal
 import sys
@@ -50,10 +51,15 @@ def spark_session(uses_catalog: bool = False) -> Iterator["SparkSession"]:
 
 def cancel_jobs() -> None:
     """Cancel what runs in a session of ours. Safe in a signal handler, where py4j's connection is busy."""
-    for spark in _own_sessions:
-        thread = threading.Thread(target=spark.sparkContext.cancelAllJobs, daemon=True)
-        thread.start()
-        thread.join(timeout=10)
+
+    def cancel() -> None:
+        for spark in _own_sessions:
+            with suppress(Exception):  # A signal to the whole process group has stopped Java already.
+                spark.sparkContext.cancelAllJobs()
+
+    thread = threading.Thread(target=cancel, daemon=True)
+    thread.start()
+    thread.join(timeout=10)
 
 
 def _start(uses_catalog: bool, scratch: Path) -> "SparkSession":
@@ -73,7 +79,7 @@ def _start(uses_catalog: bool, scratch: Path) -> "SparkSession":
 def _launch(builder: "SparkSession.Builder", java_log: Path) -> "SparkSession":
     log.info("Starting Spark")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    taken = _keys_in_spark_defaults()
+    taken = spark_defaults()
     options = [f"--conf={key}={value}" for key, value in _local_defaults().items() if key not in taken]
     users_options = os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")
     os.environ["PYSPARK_SUBMIT_ARGS"] = f"{shlex.join(options)} {users_options}"  # The last one wins.
@@ -104,11 +110,19 @@ def _stderr_to(path: Path) -> Iterator[None]:
         os.close(original)
 
 
-def _keys_in_spark_defaults() -> set[str]:
+def read_properties(path: Path) -> dict[str, str]:
+    return dict(re.findall(r"^[ \t]*(spark\.[^\s=:]+)[ \t=:]*(.*?)\s*$", path.read_text(), re.MULTILINE))
+
+
+def spark_defaults() -> dict[str, str]:
+    """The settings in the spark-defaults.conf of the machine's own Spark."""
     folder = os.environ.get("SPARK_CONF_DIR") or Path(os.environ.get("SPARK_HOME", os.devnull), "conf")
     path = Path(folder, "spark-defaults.conf")
-    lines = path.read_text().replace("=", " ").splitlines() if path.is_file() else []
-    return {line.split()[0] for line in lines if line.strip()}
+    return read_properties(path) if path.is_file() else {}
+
+
+def is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
 
 
 def _local_defaults() -> dict[str, str]:
@@ -135,7 +149,7 @@ def _configure(spark: "SparkSession", scratch: Path) -> None:
     context = spark.sparkContext
     conf = context.getConf()
     settings = dict(SESSION_SETTINGS)
-    if context.master.startswith("local"):
+    if is_local(context.master):
         settings["spark.sql.shuffle.partitions"] = str(4 * context.defaultParallelism)
     for key, value in settings.items():
         if not conf.contains(key):
@@ -144,7 +158,7 @@ def _configure(spark: "SparkSession", scratch: Path) -> None:
         logging.getLogger(name).disabled = True  # They print each error as JSON, even one that we handle.
     if not _PACKAGE.is_dir():
         return  # We run from a zip, which spark-submit has shipped.
-    if context.master == "local" or context.master.startswith("local["):
+    if is_local(context.master):
         # Not a zip here, so that numba's cache serves the driver and the workers alike.
         paths = [context.environment.get("PYTHONPATH"), str(_PACKAGE.parent)]
         context.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))

@@ -1,0 +1,6 @@
+"""`fim-spark compare` as a Spark job: scripts/submit.sh [spark-submit options] jobs/compare.py [flags]"""
+
+from fim_spark.cli.main import main
+
+if __name__ == "__main__":
+    main("compare")
