@@ -1,0 +1,33 @@
+"""The particle swarm's settings."""
+
+from dataclasses import dataclass
+
+from fim_spark.settings.base import Settings, setting
+
+FULL_PARTICLES = 4096
+PUBLISHED_PARTICLES = 80
+
+
+@dataclass(frozen=True)
+class SwarmSettings(Settings):
+    particles: int | None = setting(
+        None,
+        f"Size of the swarm. By default {FULL_PARTICLES}, or {PUBLISHED_PARTICLES} for bpso and paper.",
+        low=1,
+        high=100_000,
+    )
+    iterations: int = setting(30, "Most iterations, each of at most two passes.", low=1, high=10_000)
+    inertia: float = setting(0.4, "Share of its velocity that a particle keeps.", low=0, high=1)
+    c1: float = setting(1.0, "Pull towards a particle's own best position.", low=0)
+    c2: float = setting(1.0, "Pull towards the swarm's best position.", low=0)
+    vmax: float = setting(3.0, "Limit on the velocity of each bit.", low=0)
+    seed: int = setting(0, "The same seed gives the same result, on any partitioning.")
+    variant: str = setting(
+        "full",
+        "bpso is plain binary PSO, paper is GRBPSO as published, and full adds repair and an archive.",
+        choices=("bpso", "paper", "full"),
+    )
+
+    @property
+    def swarm_size(self) -> int:
+        return self.particles or (FULL_PARTICLES if self.variant == "full" else PUBLISHED_PARTICLES)
