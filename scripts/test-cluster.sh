@@ -8,7 +8,8 @@ use_java
 cd "$ROOT"
 
 use_environment .venv '[test,connect]'
-"$PYTHON" -m pytest -m cluster
+"$PYTHON" -m pytest -m cluster tests/cluster
+"$PYTHON" -m pytest -m connect tests/cluster
 
 use_environment .venv-spark35 '[test]' 'pyspark==3.5.*'
 "$PYTHON" -m pytest

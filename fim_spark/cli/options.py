@@ -49,7 +49,7 @@ def settings_options(*groups: type[Settings], defaults: Mapping[str, Any] | None
                 values[name] = _split_choices(one, values[name]) if name in chosen else fallbacks[name]
             return command(*arguments, **values)
 
-        decorated = _config_option(with_settings)
+        decorated: Command = _config_option(with_settings)
         for one in reversed(settings.values()):
             decorated = _option(one, fallbacks[one.name])(decorated)
         return decorated

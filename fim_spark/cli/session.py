@@ -41,12 +41,30 @@ def spark_session(uses_catalog: bool = False) -> Iterator["SparkSession"]:
         spark = _start(uses_catalog, Path(scratch))
         _own_sessions.append(spark)
         try:
-            _configure(spark, Path(scratch))
-            yield spark
+            with _explaining_java_errors():
+                _configure(spark, Path(scratch))
+                yield spark
         finally:
             _own_sessions.remove(spark)
             with suppress(Exception):  # If Java has died, the error that says so is already on its way.
                 spark.stop()
+
+
+@contextmanager
+def _explaining_java_errors() -> Iterator[None]:
+    """Report a full disk or a lost executor by its cause, not by hundreds of Java frames."""
+    from py4j.protocol import Py4JError, Py4JJavaError
+
+    advice = "" if "PYSPARK_GATEWAY_PORT" in os.environ else "\nSet FIM_SPARK_LOG=FILE to keep Spark's log."
+    try:
+        yield
+    except Py4JJavaError as error:
+        lines = str(error).splitlines()
+        causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
+        cause = causes[-1] if causes else " ".join(lines[1:2]).removeprefix(": ")
+        raise FimSparkError(f"Spark failed: {cause}{advice}") from error
+    except (Py4JError, ConnectionRefusedError) as error:
+        raise FimSparkError(f"Spark was stopped, or ran out of memory: {error}{advice}") from error
 
 
 def cancel_jobs() -> None:
@@ -149,7 +167,7 @@ def _configure(spark: "SparkSession", scratch: Path) -> None:
     context = spark.sparkContext
     conf = context.getConf()
     settings = dict(SESSION_SETTINGS)
-    if is_local(context.master):
+    if is_local(str(context.master)):
         settings["spark.sql.shuffle.partitions"] = str(4 * context.defaultParallelism)
     for key, value in settings.items():
         if not conf.contains(key):
@@ -158,7 +176,7 @@ def _configure(spark: "SparkSession", scratch: Path) -> None:
         logging.getLogger(name).disabled = True  # They print each error as JSON, even one that we handle.
     if not _PACKAGE.is_dir():
         return  # We run from a zip, which spark-submit has shipped.
-    if is_local(context.master):
+    if is_local(str(context.master)):
         # Not a zip here, so that numba's cache serves the driver and the workers alike.
         paths = [context.environment.get("PYTHONPATH"), str(_PACKAGE.parent)]
         context.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))

@@ -59,7 +59,7 @@ def publishing(
         yield workspace.new
         if marker and not _is_ours(workspace.fs, workspace.new, marker):
             raise FimSparkError(f"The new result lacks its {marker}, so {path} was left as it was.")
-        _clear_abandoned(workspace.fs, workspace.target)
+        _clear_abandoned(workspace)
         if overwrite:
             _check_replaceable(workspace.fs, workspace.target, path, marker)
         workspace.swap(overwrite, marker)
@@ -112,17 +112,18 @@ def _prepare(
         raise InputError("The output path is empty. Name a folder or a file.")
     fs = FileSystem(spark, path)
     target = fs.resolve(path)
-    _clear_abandoned(fs, target)
-    if fs.exists(target) or any(one.is_mid_swap() for one in Workspace.beside(fs, target)):
+    workspace = Workspace(fs, target)
+    _clear_abandoned(workspace)
+    if fs.exists(target) or any(one.is_mid_swap() for one in workspace.others()):
         _check_inputs_outside(spark, target, path, inputs)
         _check_replaceable(fs, target, path, marker)
         if not overwrite:
             raise InputError(f"{path} already exists. Choose another path, or use overwrite (--overwrite).")
-    return Workspace(fs, target)
+    return workspace
 
 
-def _clear_abandoned(fs: FileSystem, target: str) -> None:
-    for workspace in Workspace.beside(fs, target):
+def _clear_abandoned(own: Workspace) -> None:
+    for workspace in own.others():
         with suppress(StorageError):  # Another run may be clearing it too.
             if workspace.is_abandoned():
                 workspace.settle()

@@ -63,6 +63,9 @@ class Workspace:
             return []
         return [cls(fs, target, one) for one in owners if one.count("-") == 2 and one.split("-")[1].isdigit()]
 
+    def others(self) -> list["Workspace"]:
+        return [one for one in self.beside(self.fs, self.target) if one.owner != self.owner]
+
     def _file(self, name: str) -> str:
         return join(self.folder, name)
 
@@ -145,8 +148,7 @@ class Workspace:
     def _announce(self, overwrite: bool, marker: str) -> None:
         """Raise a flag and then look for others', so that at most one of two runs goes on."""
         self.fs.write_text(self._file("claim"), "")
-        others = [one for one in self.beside(self.fs, self.target) if one.owner != self.owner]
-        if any(one._has("claim") for one in others) or (not overwrite and self.fs.exists(self.target)):
+        if any(one._has("claim") for one in self.others()) or (not overwrite and self.fs.exists(self.target)):
             raise self._lost_race()
         self.fs.write_text(self._file("ready"), marker)
 
