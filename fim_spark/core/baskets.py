@@ -86,8 +86,11 @@ class Baskets:
     log: PassLog = field(default_factory=PassLog)
 
     @staticmethod
-    def of(store: Store, min_count: int, log: PassLog | None = None) -> "Baskets":
-        codes = _ranked(store.item_counts, min_count)
+    def of(store: Store, min_count: int, log: PassLog | None = None, also: Sequence[int] = ()) -> "Baskets":
+        """With the frequent items, and the codes in `also`."""
+        wanted = store.item_counts >= max(1, min_count)
+        wanted[list(also)] = True
+        codes = _ranked(store.item_counts, wanted)
         return Baskets(store, store.total, codes, store.item_counts[codes], log=log or PassLog())
 
     def gated(self, gates: Sequence[np.ndarray], allowed: np.ndarray, min_count: int) -> "Baskets":
@@ -97,7 +100,7 @@ class Baskets:
             found = self.store.reduce(record["name"], view.scope().item_counts, operator.add)
         counts = np.zeros_like(found)
         counts[self.codes[allowed]] = found[self.codes[allowed]]
-        codes = _ranked(counts, min_count)
+        codes = _ranked(counts, counts >= min_count)
         return replace(view, total=int(found[-1]), codes=codes, counts=counts[codes])
 
     def scope(self, only: np.ndarray | None = None) -> Scope:
@@ -146,6 +149,6 @@ class Baskets:
         return self.count_tree(tree, name).count[nodes]
 
 
-def _ranked(counts: np.ndarray, min_count: int) -> np.ndarray:
-    codes = np.flatnonzero(counts >= max(1, min_count))
+def _ranked(counts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    codes = np.flatnonzero(wanted)
     return codes[np.argsort(counts[codes], kind="stable")].astype(np.int32)

@@ -24,6 +24,16 @@ def lowest_bit(_typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def highest_bit(_typing: Any, word: Any) -> Any:
+    """The position of the highest set bit of a word that is not zero."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.sub(ir.IntType(64)(63), builder.ctlz(args[0], ir.IntType(1)(1)))
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the CPU's cache."""
 

@@ -90,9 +90,9 @@ class Itemsets:
         _sort_rows(self.offsets, items)
         return Itemsets(self.offsets, items)
 
-    def hits(self, item_mask: np.ndarray) -> np.ndarray:
-        """How many of each itemset's items the mask holds."""
-        return np.diff(offsets_of(item_mask[self.items])[self.offsets])
+    def hits(self, items: np.ndarray) -> np.ndarray:
+        """How many of these items each itemset holds."""
+        return np.diff(offsets_of(np.isin(self.items, items))[self.offsets])
 
 
 @dataclass(frozen=True)

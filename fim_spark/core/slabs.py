@@ -20,7 +20,7 @@ class Slab:
     codes: np.ndarray  # int32
     starts: np.ndarray  # int64
     baskets: np.ndarray  # uint16, ascending for each item
-    sizes: np.ndarray  # int32: each basket's number of distinct items, rare ones included
+    sizes: np.ndarray  # each basket's number of distinct items, rare ones included
     strata: np.ndarray | None = None  # int32: each basket's stratum
     customers: np.ndarray | None = None  # int32: each basket's customer, or -1; see `Store`
 
@@ -59,9 +59,9 @@ class Slab:
         baskets = self.baskets[np.repeat(mask, self.counts)]
         return replace(self, codes=self.codes[mask], starts=offsets_of(self.counts[mask]), baskets=baskets)
 
-    def fingerprint(self, item_hashes: np.ndarray) -> int:
+    def fingerprint(self, item_hashes: np.ndarray, basket_hashes: np.ndarray) -> int:
         """A sum over baskets, so the total is the same however they are ordered or split into slabs."""
-        sums = np.ones(len(self), np.uint64)
+        sums = basket_hashes.copy()
         add_by_basket(self.starts, self.baskets, item_hashes, sums)
         return int(scramble(sums).sum())
 

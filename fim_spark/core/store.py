@@ -1,8 +1,8 @@
 """Where baskets are kept. Spark implements this interface, and so does a plain list of slabs."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
-from typing import Protocol, TypeVar
+from functools import partial, reduce
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,15 +10,15 @@ from fim_spark.core.itemsets import Itemsets
 from fim_spark.core.slabs import Slab
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Store(Protocol):
     """Tasks may run in other processes: make them from module-level functions with `functools.partial`."""
 
     total: int  # baskets
-    longest: int  # items in the longest basket
     item_counts: np.ndarray  # int64, by code. Codes follow the order of the items' values.
-    strata: int  # values of the stratum column, or 1
+    strata: int  # values of the stratum column, or 0 if there is none
     workers: int  # tasks that run at once
 
     def reduce(self, name: str, task: Callable[[list[Slab]], T], combine: Callable[[T, T], T]) -> T:
@@ -37,11 +37,12 @@ class ListStore:
     def __init__(self, slabs: Sequence[Slab], codes: int) -> None:
         self.slabs = slabs
         self.total = sum(map(len, slabs))
-        self.longest = max(int(slab.sizes.max(initial=0)) for slab in slabs)
         self.item_counts = np.zeros(codes, np.int64)
         for slab in slabs:
             self.item_counts[slab.codes] += slab.counts
-        self.strata = 1 + max(0 if slab.strata is None else int(slab.strata.max(initial=0)) for slab in slabs)
+        self.strata = 1 + max(
+            -1 if slab.strata is None else int(slab.strata.max(initial=0)) for slab in slabs
+        )
         self.workers = len(slabs)
 
     @staticmethod
@@ -56,3 +57,33 @@ class ListStore:
 
     def spread(self, name: str, task: Callable[[int], T], parts: int) -> list[T]:
         return [task(part) for part in range(parts)]
+
+
+class Piggyback(Generic[R]):
+    """A store whose first pass also runs `task`, and leaves what that gives in `result`."""
+
+    def __init__(self, store: Store, task: Callable[[list[Slab]], R], combine: Callable[[R, R], R]) -> None:
+        self.store, self.task, self.combine = store, task, combine
+        self.total, self.item_counts = store.total, store.item_counts
+        self.strata, self.workers = store.strata, store.workers
+        self.result: R | None = None
+
+    def reduce(self, name: str, task: Callable[[list[Slab]], T], combine: Callable[[T, T], T]) -> T:
+        if self.result is not None:
+            return self.store.reduce(name, task, combine)
+        both = partial(_run_both, task, self.task), partial(_combine_both, combine, self.combine)
+        found, self.result = self.store.reduce(name, *both)
+        return found
+
+    def spread(self, name: str, task: Callable[[int], T], parts: int) -> list[T]:
+        return self.store.spread(name, task, parts)
+
+
+def _run_both(first: Callable[..., Any], second: Callable[..., Any], slabs: list[Slab]) -> tuple[Any, Any]:
+    return first(slabs), second(slabs)
+
+
+def _combine_both(
+    first: Callable[..., Any], second: Callable[..., Any], left: Any, right: Any
+) -> tuple[Any, Any]:
+    return first(left[0], right[0]), second(left[1], right[1])

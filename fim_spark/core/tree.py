@@ -1,6 +1,6 @@
 """The prefix tree that holds counted itemsets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -92,6 +92,10 @@ class Tree:
         parent = (np.cumsum(mask, dtype=np.int32) - 1)[self.parent[kept]]
         parent[0] = -1
         return Tree(parent, self.item[kept], self.count[kept], self.perfect[kept])
+
+    def relabelled(self, labels: np.ndarray) -> "Tree":
+        """With `labels[item]` for each item. `find` needs labels that keep the items' order."""
+        return replace(self, item=np.append(self.item[:1], labels[self.item[1:]].astype(np.int32)))
 
     @cached_property
     def links(self) -> Links:

@@ -5,7 +5,6 @@ import math
 import numbers
 import typing
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import Any, Self
 
 from fim_spark.errors import InputError
@@ -111,7 +110,6 @@ class Settings:
         return cls(**{one.name: values[one.name] for one in describe(cls) if one.name in values})
 
 
-@cache
 def describe(group: type) -> tuple[Setting, ...]:
     hints = typing.get_type_hints(group)
     return tuple(
@@ -124,3 +122,16 @@ def describe(group: type) -> tuple[Setting, ...]:
         )
         for field in dataclasses.fields(group)
     )
+
+
+def check_together(values: Mapping[str, Any], *groups: Any) -> list[Any]:
+    """Each group's settings from `values`, or one error with the faults of all."""
+    made, faults = [], []
+    for group in groups:
+        try:
+            made.append(group.pick(values))
+        except InputError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise InputError("\n".join(faults))
+    return made

@@ -1,0 +1,72 @@
+"""What a run and its rules look like on a terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fim_spark.cli.console import say, show_table
+from fim_spark.io.reading import account_lines
+from fim_spark.ml.model import AssociationModel
+
+SHOWN_RULES = 10
+_NOT_SHOWN = ("antecedent", "consequent", "support", "rank", "evidence")
+
+
+def show_summary(summary: Mapping[str, Any], model: AssociationModel) -> None:
+    for line in account_lines(summary["input"]):
+        say(line)
+    kind = "frequent" if summary["kept"] == "all" else summary["kept"]
+    rules = "" if summary["rules"] is None else f" and {summary['rules']:,} rules"
+    seconds = sum(one["seconds"] for one in summary["passes"])
+    say(
+        f"Found {summary['itemsets']:,} {kind} itemsets{rules}, each in at least {summary['min_count']:,} of "
+        f"{summary['baskets']:,} baskets ({len(summary['passes'])} passes, {seconds:.1f} s).",
+        "bold",
+    )
+    if not summary["complete"]:
+        variant = summary["settings"]["variant"]
+        say(
+            f"The list may be incomplete: it comes from GRBPSO, variant {variant}. Every count is exact.",
+            "yellow",
+        )
+    if summary["tests"]:
+        say(f"P-values are corrected by Holm's method for {summary['tests']:,} tests.")
+    if summary["advice"]:
+        say(summary["advice"], "yellow")
+    if summary["shortlist"]:
+        say()
+        show_rules(summary["shortlist"], model.labels, "The strongest rules")
+        say()
+    elif summary["rules"]:
+        say("No rule is commoner than the baskets' sizes explain. `fim-spark rules` lists them all.")
+    say(f"Wrote {summary['output']}")
+
+
+def show_rules(rows: Sequence[Mapping[str, Any]], labels: Mapping[Any, str], title: str) -> None:
+    figures = [name for name in rows[0] if name not in _NOT_SHOWN]
+
+    def side(items: Sequence[Any]) -> str:
+        return " + ".join(str(labels.get(item, item) if labels else item) for item in items)
+
+    show_table(
+        ["if", "then", *("baskets" if name == "freq" else name.replace("_", " ") for name in figures)],
+        [
+            [
+                side(row["antecedent"]),
+                side(row["consequent"]),
+                *(_figure(name, row[name]) for name in figures),
+            ]
+            for row in rows
+        ],
+        title,
+        text_columns=2,
+    )
+
+
+def _figure(name: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, int):
+        return f"{value:,}"
+    if name == "confidence":
+        return f"{value:.1%}"
+    return f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"

@@ -1,0 +1,41 @@
+"""Constraints on items, and what they mean for the search."""
+
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+
+def _no_items() -> np.ndarray:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """The settings of the same names, as distinct item numbers."""
+
+    must_contain: np.ndarray = field(default_factory=_no_items)
+    consequent: np.ndarray = field(default_factory=_no_items)
+    antecedent_from: np.ndarray = field(default_factory=_no_items)
+    antecedent_contains: np.ndarray = field(default_factory=_no_items)
+
+    def _groups(self) -> list[np.ndarray]:
+        return [getattr(self, one.name) for one in fields(self)]
+
+    @property
+    def named(self) -> list[int]:
+        return np.concatenate(self._groups()).tolist()
+
+    def relabelled(self, labels: np.ndarray) -> "Constraints":
+        return Constraints(*(labels[group].astype(np.int64) for group in self._groups()))
+
+    @property
+    def gates(self) -> tuple[np.ndarray, ...]:
+        """A wanted itemset has an item of each gate. So does each basket that counts for it."""
+        required = np.union1d(self.must_contain, self.antecedent_contains).reshape(-1, 1)
+        return (*required, *(group for group in (self.consequent, self.antecedent_from) if len(group)))
+
+    def barred(self, items: int) -> np.ndarray | None:
+        """The items that can be on neither side of a rule."""
+        if len(self.consequent) and len(self.antecedent_from):
+            return np.setdiff1d(np.arange(items), np.append(self.consequent, self.antecedent_from))
+        return None

@@ -1,0 +1,129 @@
+"""Running Python functions as Spark jobs: broadcast, map and reduce."""
+
+import gc
+import re
+import sys
+import zipimport
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
+
+from fim_spark.engine import cells
+from fim_spark.errors import FimSparkError
+from fim_spark.io.files import is_connect
+
+T = TypeVar("T")
+Batches = Iterator[pa.RecordBatch]
+
+DRIVER_FAN_IN = 4  # partial results that may reach the driver
+EXECUTOR_FAN_IN = 16  # that one task adds up
+
+
+class Shared:
+    """A value for executors: a broadcast variable or, under Spark Connect, part of the task."""
+
+    def __init__(self, spark: SparkSession, value: Any) -> None:
+        self._broadcast = None if is_connect(spark) else spark.sparkContext.broadcast(value)
+        self._value = value if self._broadcast is None else None
+
+    @property
+    def value(self) -> Any:
+        return self._value if self._broadcast is None else self._broadcast.value
+
+    def __enter__(self) -> "Shared":
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self._broadcast is not None:
+            self._broadcast.destroy()
+
+
+def workers(spark: SparkSession) -> int:
+    """How many tasks can run at once. Spark Connect does not say, so there it is a guess."""
+    if is_connect(spark):
+        return min(32, int(spark.conf.get("spark.sql.shuffle.partitions", "200") or 0) or 32)
+    return spark.sparkContext.defaultParallelism
+
+
+def map_batches(
+    frame: DataFrame, function: Callable[[Batches], Iterable[Any]], schema: StructType
+) -> DataFrame:
+    """`mapInArrow`, with less fixed cost for the tasks that follow."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        yield from function(iter(batches))
+        _speed_up_next_task()
+
+    return frame.mapInArrow(run, schema)
+
+
+def generate(spark: SparkSession, make: Shared, parts: int, schema: StructType) -> DataFrame:
+    """A DataFrame of the batches `make.value(part)`, for each part. It has no other source."""
+    return map_batches(spark.range(0, parts, 1, parts), partial(_make_parts, make), schema)
+
+
+def spread(spark: SparkSession, name: str, task: Callable[[int], T], parts: int) -> list[T]:
+    with job(spark, name), Shared(spark, partial(_one_object, task)) as make:
+        return list(cells.collect(generate(spark, make, parts, cells.SCHEMA)))
+
+
+def reduce_cells(partials: DataFrame, count: int, combine: Callable[[T, T], T]) -> T:
+    """Combine about `count` objects in different buckets, on executors until few are left."""
+    while count > DRIVER_FAN_IN:
+        count = -(-count // EXECUTOR_FAN_IN)
+        partials = map_batches(cells.shuffled(partials, count), partial(_combine, combine), cells.SCHEMA)
+    return reduce(combine, cells.collect(partials))
+
+
+@contextmanager
+def job(spark: SparkSession, name: str) -> Iterator[None]:
+    """Name the Spark jobs that start inside, and explain a package that executors lack."""
+    context = None if is_connect(spark) else spark.sparkContext
+    users_name = context and context.getLocalProperty("spark.job.description")
+    if context:
+        context.setJobDescription(f"fim_spark: {name}")
+    try:
+        yield
+    except Exception as error:
+        if missing := re.search(r"No module named '(fim_spark|numba|llvmlite|numpy|pyarrow)\b", str(error)):
+            raise FimSparkError(
+                f"The executors' Python lacks {missing[1]}. They need fim_spark, numba, numpy and pyarrow: "
+                "install those there, or ship them with scripts/submit.sh and scripts/pack-env.sh."
+            ) from error
+        raise
+    finally:
+        if context:
+            context.setLocalProperty("spark.job.description", users_name)  # type: ignore[arg-type]
+
+
+def _make_parts(make: Shared, batches: Batches) -> Batches:
+    for batch in batches:
+        for part in batch["id"].to_pylist():
+            yield from make.value(part)
+
+
+def _one_object(task: Callable[[int], Any], part: int) -> Batches:
+    return cells.to_cells([(part, task(part))], cells.DRIVER_CELL_BYTES)
+
+
+def _combine(combine: Callable[[T, T], T], batches: Batches) -> Batches:
+    objects = cells.from_cells(batches)
+    for first in objects:
+        yield from cells.to_cells([(cells.partition_id(), reduce(combine, objects, first))])
+
+
+def _speed_up_next_task() -> None:
+    """Spare a reused Python worker two chores between tasks, which take longer than a small pass."""
+    # It collects garbage, which walks all of numba's objects unless they are frozen.
+    if len(gc.get_objects()) > 20_000:
+        gc.collect()
+        gc.freeze()
+    # On Spark 3.5 it has each cached importer read its zip's index again. Python remakes them on demand.
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
