@@ -1,0 +1,55 @@
+"""Baskets that rules are applied to, whose items may be of another type than the model's."""
+
+import logging
+
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, DataType, IntegralType, StringType
+
+from fim_spark.engine.catalogue import Catalogue
+from fim_spark.errors import InputError
+
+log = logging.getLogger("fim_spark")
+
+
+def conformed(frame: DataFrame, catalogue: Catalogue) -> DataFrame:
+    """With its column `item` or `items` in the catalogue's type. An item that does not fit becomes null."""
+    name = "items" if "items" in frame.columns else "item"
+    kind = frame.schema[name].dataType
+    theirs, ours = getattr(kind, "elementType", kind), catalogue.type.spark
+    if theirs.simpleString() == ours.simpleString():
+        return frame
+    if not len(catalogue.values):
+        return frame.withColumn(
+            name, F.expr("array()" if name == "items" else "null").cast(_like(name, ours))
+        )
+    _check_comparable(theirs, catalogue)
+    cast = f"try_cast(item as {ours.simpleString()})"
+    return frame.withColumn(name, F.expr(f"transform(items, item -> {cast})" if name == "items" else cast))
+
+
+def whole_baskets(frame: DataFrame) -> DataFrame:
+    """Till lines as `basket` and `items`."""
+    return frame.where("basket is not null").groupBy("basket").agg(F.collect_list("item").alias("items"))
+
+
+def _like(name: str, item: DataType) -> DataType:
+    return ArrayType(item) if name == "items" else item
+
+
+def _check_comparable(theirs: DataType, catalogue: Catalogue) -> None:
+    ours = catalogue.type.spark
+    clash = f"These baskets' items are {theirs.simpleString()}, but the rules' are {ours.simpleString()}"
+    if not all(isinstance(kind, IntegralType | StringType) for kind in (theirs, ours)):
+        raise InputError(f"{clash}. Cast them to {ours.simpleString()}.")
+    if isinstance(theirs, StringType):
+        log.warning("%s. Those that are not whole numbers match no rule.", clash)
+    elif isinstance(ours, StringType):
+        padded = catalogue.values.filter(pc.match_substring_regex(catalogue.values, r"^(0\d+|\d+\.0+)$"))
+        if len(padded) or not pc.any(pc.match_substring_regex(catalogue.values, r"^-?\d+$")).as_py():
+            example = (padded if len(padded) else catalogue.values)[0].as_py()
+            raise InputError(
+                f"{clash}, such as {example!r}, which no number matches. Give the items as text, spelled as "
+                "they were when mined."
+            )
