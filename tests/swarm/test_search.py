@@ -140,6 +140,18 @@ def test_a_full_pool_still_reports_the_longest_itemsets(monkeypatch):
     assert brute_force(rows, 3, "maximal").items() <= found.items() < brute_force(rows, 3).items()
 
 
+@pytest.mark.parametrize("kind", ["all", "closed"])
+def test_the_list_is_cut_to_bound_the_rules_and_keeps_the_longest(monkeypatch, kind):
+    monkeypatch.setattr(findings, "RULE_ITEMS", 200)
+    rows = random_rows(5, items=12)
+    found, _, _ = mine(rows, Goal(3, kind), particles=256)
+    truth = brute_force(rows, 3, kind)
+    longest = max(map(len, truth))
+    assert found.items() < truth.items()
+    assert max(map(len, found)) == longest
+    assert sum(len(itemset) ** 2 for itemset in found if len(itemset) > 2) < 2 * (200 + longest**2)
+
+
 def test_a_pass_has_a_bounded_number_of_masks(monkeypatch):
     monkeypatch.setattr(terrain, "MAX_CANDIDATES", 200)
     _, _, passes = mine(random_rows(5, 22, 150), Goal(12), particles=100, iterations=4)
@@ -148,7 +160,7 @@ def test_a_pass_has_a_bounded_number_of_masks(monkeypatch):
 
 @pytest.fixture(scope="module")
 def wide_data():
-    """50,000 frequent items, half of the baskets with some common ones too, and five rare planted patterns."""
+    """50,000 frequent items, four common ones, and five rare planted patterns."""
     rng = np.random.default_rng(0)
     noise = np.concatenate([rng.permutation(50_000) for _ in range(8)]).reshape(-1, 10).tolist()
     rows = [row + (50_000 + np.flatnonzero(rng.random(4) < 0.5)).tolist() for row in noise]

@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from fim_spark.core.goal import Goal
-from fim_spark.core.itemsets import Counted, Itemsets
+from fim_spark.core.itemsets import Counted, Itemsets, offsets_of
 from fim_spark.core.swarm import masks
 from fim_spark.errors import LimitError
 from fim_spark.settings.base import spelled
 
 # Dense data yields millions of subsets of the archive's itemsets. Only this many of them are listed.
 POOL_SIZE = 100_000
+# An itemset of n items has n rules of n items. This bounds the rules of the long ones, and those of the pool.
+RULE_ITEMS = 40_000_000
 
 
 class Findings:
@@ -64,13 +66,29 @@ class Findings:
 
     def answer(self, others: list[Counted]) -> Counted:
         """The itemsets of the goal's kind, among these findings and `others`."""
-        found = self.verified if self.verifies else Counted.concat([self.pool, self._of_longest, *others])
-        found = masks.distinct(found)
-        lengths = found.itemsets.lengths
-        shortest = self.longest if self.goal.kind == "longest" else self.goal.min_length
-        found = found.take((found.counts >= self.min_count) & (lengths >= shortest))
+        if self.verifies:
+            found = self._longest_first(self.verified)
+        else:
+            long = self._longest_first(masks.distinct(Counted.concat([self._of_longest, *others])))
+            found = masks.distinct(Counted.concat([self._within_budget(self._wanted(self.pool)), long]))
         self._check_size(found)
         return found
+
+    def _wanted(self, found: Counted) -> Counted:
+        shortest = max(self.goal.min_length, self.longest if self.goal.kind == "longest" else 1)
+        return found.take((found.counts >= self.min_count) & (found.itemsets.lengths >= shortest))
+
+    def _longest_first(self, found: Counted) -> Counted:
+        return self._within_budget(
+            self._wanted(found.take(np.argsort(-found.itemsets.lengths, kind="stable")))
+        )
+
+    def _within_budget(self, found: Counted) -> Counted:
+        """The first itemsets, until their rules would hold too many items, and all of one or two items."""
+        if self.goal.top_k:
+            return found
+        lengths = found.itemsets.lengths
+        return found.take((offsets_of(lengths**2)[:-1] < RULE_ITEMS) | (lengths <= 2))
 
     def _raise_bound(self) -> None:
         ranked = self.verified if self.verifies else self.pool

@@ -1,4 +1,4 @@
-"""The full variant: particles are repaired, climb while they gain ground, and follow bests from an archive."""
+"""The full variant: particles are repaired, climb while they gain ground, and follow an archive of bests."""
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Full(Variant):
         return masks.replaced(position, active, view.spots.itemsets), fitness
 
     def swarm_best(self, own_best: Itemsets, own_fitness: np.ndarray) -> Itemsets:
-        """Each particle draws its own from the archive, which favours peaks that are unvisited, new and long."""
+        """Each particle draws its own from the archive, favouring peaks that are unvisited, new and long."""
         peaks = self.archive.peaks.itemsets
         if len(peaks) == 0:
             return own_best

@@ -19,7 +19,7 @@ VARIANTS: dict[str, type[Variant]] = {"bpso": Bpso, "paper": Paper, "full": Full
 
 
 def search(baskets: Baskets, goal: Goal, settings: SwarmSettings) -> tuple[Counted, list[dict[str, Any]]]:
-    """Some distinct frequent itemsets of the goal's kind with exact counts, and a record of each iteration."""
+    """Distinct frequent itemsets of the goal's kind with exact counts, and a record of each iteration."""
     variant = VARIANTS[settings.variant](baskets, goal, settings)
     records = list(fly(variant))
     return variant.answer(), records

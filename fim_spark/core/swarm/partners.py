@@ -3,15 +3,16 @@
 import numpy as np
 
 from fim_spark.core.baskets import Baskets
-from fim_spark.core.itemsets import Counted, Itemsets, offsets_of, ranges
+from fim_spark.core.itemsets import Counted, Itemsets, ranges
 from fim_spark.core.jit import kernel
 from fim_spark.core.pairs import candidate_pairs
 from fim_spark.core.swarm import masks
-from fim_spark.core.tree import UNKNOWN, Links, Tree, child_with
 from fim_spark.errors import LimitError
 from fim_spark.settings.base import spelled
 
 MAX_PAIRS = 10_000_000
+SLOTS_PER_PAIR = 12
+JUDGES = 8  # items of a particle that another must pair with; all of them would cost the square of its length
 
 
 def frequent_pairs(baskets: Baskets, ranks: np.ndarray, min_count: int) -> Counted:
@@ -30,53 +31,63 @@ def frequent_pairs(baskets: Baskets, ranks: np.ndarray, min_count: int) -> Count
 
 
 class Partners:
-    """For each item, those that it is frequent with."""
+    """For each item, those that it is frequent with.
+
+    Pairs are tested in a table of hashes, and against a few items only. So an item that is ruled out is never
+    a partner, and one that passes wrongly merely gets counted.
+    """
 
     def __init__(self, pairs: Itemsets, ranks: int) -> None:
         rarer, commoner = pairs.items.astype(np.int64).reshape(-1, 2).T
-        bits = np.sort(np.append(rarer << 32 | commoner, commoner << 32 | rarer))
-        self.lists = masks.masks_of(bits, ranks)
-        items = Tree.root(UNKNOWN).grown(np.zeros(ranks, np.int32), np.arange(ranks))
-        self._links = items.grown((bits >> 32) + 1, self.lists.items).links
+        self.lists = masks.masks_of(np.sort(np.append(rarer << 32 | commoner, commoner << 32 | rarer)), ranks)
+        self._hashes = masks.item_hashes(np.arange(ranks))
+        self._table = np.zeros(1 << (SLOTS_PER_PAIR * len(pairs)).bit_length(), bool)
+        self._table[masks.hashes(pairs) % np.uint64(len(self._table))] = True
 
     def compatible(self, chains: Itemsets) -> Itemsets:
-        """Without each item that repeats an earlier one, or is no partner of one."""
-        return self._sifted(chains, chains.lengths, np.zeros(len(chains), np.int64))
+        """Without each item that repeats an earlier one, or is ruled out by one."""
+        return masks.only(chains, self._passes(chains, chains.lengths))
 
     def most_candidates(self, itemsets: Itemsets) -> np.ndarray:
         """A bound on the length of each one's `candidates`."""
         return self.lists.lengths[itemsets.items[itemsets.offsets[:-1]]]
 
     def candidates(self, itemsets: Itemsets) -> Itemsets:
-        """For each itemset, none empty, the partners of all its items. No other item can extend it."""
-        lengths = itemsets.lengths
+        """For each frequent itemset, the other items that its own do not rule out."""
         of_rarest = self.lists.take(itemsets.items[itemsets.offsets[:-1]])
-        sifted = self._sifted(masks.joined(itemsets, of_rarest), lengths, lengths)
-        return Itemsets(
-            offsets_of(sifted.lengths - lengths),
-            sifted.items[ranges(sifted.offsets[:-1] + lengths, sifted.lengths - lengths)],
-        )
+        both = masks.joined(itemsets, of_rarest)
+        passes = self._passes(both, itemsets.lengths)
+        return masks.only(of_rarest, passes[ranges(both.offsets[:-1] + itemsets.lengths, of_rarest.lengths)])
 
-    def _sifted(self, chains: Itemsets, judges: np.ndarray, exempt: np.ndarray) -> Itemsets:
-        kept = np.ones(len(chains.items), bool)
-        _sift(self._links, chains.offsets, chains.items, judges, exempt, kept)
-        return masks.only(chains, kept)
+    def _passes(self, chains: Itemsets, judging: np.ndarray) -> np.ndarray:
+        passes = np.empty(len(chains.items), bool)
+        scratch = np.full(len(self._hashes), -1), np.empty(JUDGES, np.uint64)
+        _sift(self._table, self._hashes, chains.offsets, chains.items, judging, *scratch, passes)
+        return passes
 
 
 @kernel
 def _sift(
-    links: Links,
+    table: np.ndarray,
+    hashes: np.ndarray,
     offsets: np.ndarray,
     items: np.ndarray,
+    judging: np.ndarray,
+    last_row: np.ndarray,
     judges: np.ndarray,
-    exempt: np.ndarray,
-    kept: np.ndarray,
+    passes: np.ndarray,
 ) -> None:
-    """Past a row's first `exempt` items, keep the partners of all kept items among its first `judges`."""
-    for row in range(len(judges)):
-        start = offsets[row]
-        for at in range(start + exempt[row], offsets[row + 1]):
-            for judge in range(start, min(at, start + judges[row])):
-                if kept[judge] and child_with(links, np.int64(items[judge] + 1), items[at]) == UNKNOWN:
-                    kept[at] = False
-                    break
+    """Of a row's first `judging[row]` items, the first few that pass judge all that come after them."""
+    slots = np.uint64(len(table) - 1)
+    for row in range(len(judging)):
+        seated = 0
+        for at in range(offsets[row], offsets[row + 1]):
+            item = items[at]
+            passed = last_row[item] != row
+            last_row[item] = row
+            for seat in range(seated):
+                passed &= table[(judges[seat] + hashes[item]) & slots]
+            passes[at] = passed
+            if passed and seated < len(judges) and at < offsets[row] + judging[row]:
+                judges[seated] = hashes[item]
+                seated += 1

@@ -20,7 +20,7 @@ MAX_BITS = 10_000_000  # the sigmoid sets half of all bits, so these masks canno
 
 
 class Bpso(Variant):
-    """A bit for every item, frequent or not. Fitness is the count, and each bit is drawn anew at each move."""
+    """A bit for every item, frequent or not. Fitness is the count, and a move draws each bit anew."""
 
     def __init__(self, baskets: Baskets, goal: Goal, settings: SwarmSettings) -> None:
         super().__init__(self.dimensions(baskets, goal), goal, settings)
@@ -33,8 +33,8 @@ class Bpso(Variant):
             )
         if self.size * len(self.items) > MAX_BITS:
             raise LimitError(
-                f"The {settings.variant} variant draws each bit of each particle, and {self.size:,} particles "
-                f"of {len(self.items):,} items pass its limit of {MAX_BITS:,} bits. Lower "
+                f"The {settings.variant} variant draws every bit, and {self.size:,} particles of "
+                f"{len(self.items):,} items pass its limit of {MAX_BITS:,} bits. Lower "
                 f"{spelled('particles')}, or set {spelled('variant')} to full."
             )
 

@@ -31,7 +31,7 @@ class Terrain:
     def __init__(self, baskets: Baskets, findings: Findings, floor: int) -> None:
         self.baskets, self.findings, self.floor = baskets, findings, floor
         self.max_length = findings.goal.max_length
-        # Nothing is left to find around a single item, or at the greatest length, but those may need verifying.
+        # Nothing is left to find around one item or at the greatest length, but those may need verifying.
         self.shortest, self.reach = (1, self.max_length) if findings.verifies else (2, self.max_length - 1)
         ranks = np.flatnonzero(baskets.counts >= floor) if self.reach else np.empty(0, np.int64)
         self.pairs = frequent_pairs(baskets, ranks, floor)
@@ -59,7 +59,7 @@ class Terrain:
         return (itemsets.lengths >= self.shortest) & (itemsets.lengths <= self.reach)
 
     def unvisited(self, sources: list[Counted], wanted: int, taken: Itemsets) -> Itemsets:
-        """Distinct itemsets that are worth a look and neither had one nor are `taken`, from each source in turn."""
+        """Distinct itemsets that still need a look and are not `taken`, from each source in turn."""
         parts = []
         for source in sources:
             rows = np.flatnonzero(self.worth_a_look(source.itemsets) & (source.counts >= self.min_count))
@@ -71,7 +71,7 @@ class Terrain:
         return queue.take(rows[rows >= len(taken)][:wanted])
 
     def repair(self, chains: Itemsets) -> Itemsets:
-        """At most one pass. Drop the items that are ruled out, and keep each chain's longest frequent prefix."""
+        """At most one pass. Drop the ruled-out items, and keep each chain's longest frequent prefix."""
         chains = masks.only(chains, self.baskets.counts[chains.items] >= self.min_count)
         chains = self.partners.compatible(chains)
         chains = masks.only(chains, masks.depths(chains) <= self.max_length)
@@ -105,7 +105,7 @@ class Terrain:
             itemsets.lengths[rows] + 1,
             lambda at: masks.extended(itemsets, rows[at], tails.items[at]),
         )
-        # An item in all of an itemset's baskets joins it, and leaves the other extensions' counts as they are.
+        # An item in all of an itemset's baskets joins it, and changes no other extension's count.
         perfect = counts == own_counts[rows]
         is_closed = itemsets.lengths + masks.only(tails, perfect).lengths <= self.max_length
         joins = perfect & is_closed[rows]

@@ -1,0 +1,32 @@
+"""What the swarm's benchmarks share. They run the product's counting in this process, without Spark."""
+
+import argparse
+import math
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+from fim_spark.core.baskets import Baskets
+from fim_spark.core.goal import Goal
+from fim_spark.core.slabs import MAX_BASKETS
+from fim_spark.core.store import ListStore
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder of public data sets")
+    arguments.add_argument("--seeds", type=int, default=10, help="runs to average")
+    return arguments
+
+
+@cache
+def rows_of(folder, name):
+    return [sorted({*map(int, line.split())}) for line in (folder / f"{name}.dat").read_text().splitlines()]
+
+
+@cache
+def problem(folder, name, support):
+    """A FIMI set's baskets, and the goal of all its itemsets at this support."""
+    rows = rows_of(folder, name)
+    goal = Goal(math.ceil(Fraction(str(support)) * len(rows)))
+    return Baskets.of(ListStore.of(rows, math.ceil(len(rows) / MAX_BASKETS)), goal.min_count), goal

@@ -1,0 +1,124 @@
+"""How much the full variant finds with its defaults, with PyFIM's exact answers as the measure."""
+
+from dataclasses import replace
+from itertools import product
+from statistics import mean
+
+import fim
+import numpy as np
+
+from benchmarks.data import wanted
+from benchmarks.swarm.common import parser, problem, rows_of
+from benchmarks.timing import print_row
+from fim_spark.core.itemsets import Itemsets
+from fim_spark.core.swarm import masks, search
+from fim_spark.core.swarm.full import Full
+from fim_spark.core.swarm.loop import fly
+from fim_spark.settings.swarm import SwarmSettings
+
+SMALL_SWARM = 256
+
+
+def number_of_itemsets(rows, min_count):
+    # PyFIM leaves out an item that is in every basket unless there is an empty one.
+    return int(sum(fim.fpgrowth([*rows, ()], supp=-min_count, report="#").values()))
+
+
+def coverage(found, rows, goal):
+    """The percentage of the frequent itemsets that are a subset of a found one."""
+    return 100 * number_of_itemsets(found.itemsets.tuples(), 1) / number_of_itemsets(rows, goal.min_count)
+
+
+def maximal_found(found, rows, goal, codes):
+    exact = {frozenset(items) for items, _ in fim.fpgrowth(rows, target="m", supp=-goal.min_count)}
+    return len(exact & set(map(frozenset, found.itemsets.relabelled(codes).tuples())))
+
+
+MEASURES = {
+    "coverage, %": lambda found, rows, goal, _: coverage(found, rows, goal),
+    "maximal itemsets": maximal_found,
+    "longest itemset": lambda found, *_: int(found.itemsets.lengths.max()),
+}
+ROWS = [
+    ("mushroom", 0.2, "maximal itemsets"),
+    ("chess", 0.5, "coverage, %"),
+    ("retail", 0.001, "coverage, %"),
+    ("connect", 0.2, "longest itemset"),
+    ("mushroom", 0.05, "coverage, %"),
+    ("T10I4D100K", 0.002, "coverage, %"),
+    ("retail", 0.0001, "coverage, %"),
+    ("bms_pos_part275k", 0.001, "coverage, %"),
+]
+
+
+class Restarts(Full):
+    """The same survey, repair and climb, but no velocities, bests or leads: a climb ends in a random mask."""
+
+    def __init__(self, baskets, goal, settings, length, climbs_known_ground):
+        super().__init__(baskets, goal, settings)
+        self.length, self.climbs_known_ground = length, climbs_known_ground
+
+    def leads(self, wanted, taken):
+        return masks.empty(0)
+
+    def move(self, position, velocity):
+        self.finished = False
+        shuffled = self.random.random((self.size, len(self.baskets.codes))).argsort(axis=1)
+        return self.climbing(position, Itemsets.of_matrix(shuffled[:, : self.length]))
+
+    def _explore(self, view, active):
+        gained = super()._explore(view, active)
+        if self.climbs_known_ground:
+            bits = active[masks.owners(view.extensions)] << 32 | view.extensions.items
+            self.uphill = masks.chains_of(bits, self.random.random(len(bits)), self.size)
+        return gained
+
+
+def uncovered(variant, rows, budget=np.inf):
+    """The percentage left uncovered after the last iteration, or the first that spends the budget of masks."""
+    for _ in fly(variant):
+        if variant.masks_counted >= budget:
+            break
+    return 100 - coverage(variant.answer(), rows, variant.goal)
+
+
+def against_restarts(folder, seeds):
+    rows, (baskets, goal) = rows_of(folder, "chess"), problem(folder, "chess", 0.5)
+    results = {}
+    for seed in seeds:
+        settings = SwarmSettings(particles=SMALL_SWARM, seed=seed)
+        swarm, endless = Full(baskets, goal, settings), replace(settings, iterations=1000)
+        results.setdefault("the swarm", []).append(uncovered(swarm, rows))
+        rivals = {"the swarm with c1 = c2 = 0": Full(baskets, goal, replace(endless, c1=0, c2=0))}
+        for length, known in product((4, 8, 16), (False, True)):
+            name = f"restarts from {length} items, climbing {'always' if known else 'to new ground'}"
+            rivals[name] = Restarts(baskets, goal, endless, length, known)
+        for name, rival in rivals.items():
+            results.setdefault(name, []).append(uncovered(rival, rows, swarm.masks_counted))
+    for name, values in results.items():
+        print_values(f"chess at 0.5, {SMALL_SWARM} particles, {name}", "uncovered, %", values)
+
+
+def print_values(name, measure, values):
+    print_row(name, measure, *(f"{summary(values):.5g}" for summary in (mean, min, max)))
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--only", nargs="+", default=[""], help="run the rows whose names hold one of these")
+    arguments = options.parse_args()
+    seeds = range(arguments.seeds)
+    print_row("Data", "Measure", "Mean", "Least", "Most")
+    for name, support, measure in ROWS:
+        if wanted(title := f"{name} at {support}", arguments):
+            rows, (baskets, goal) = rows_of(arguments.data, name), problem(arguments.data, name, support)
+            runs = (search(baskets, goal, SwarmSettings(seed=seed))[0] for seed in seeds)
+            print_values(
+                title, measure, [MEASURES[measure](found, rows, goal, baskets.codes) for found in runs]
+            )
+    if wanted("restarts", arguments):
+        against_restarts(arguments.data, seeds)
+
+
+if __name__ == "__main__":
+    main()
