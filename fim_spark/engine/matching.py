@@ -20,7 +20,7 @@ from fim_spark.engine.values import places_in
 from fim_spark.errors import LimitError
 from fim_spark.settings.base import spelled
 
-MAX_INDEXED_RULES = 20_000_000
+MAX_INDEXED_RULES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,14 @@ class Matcher:
     index: RuleIndex
     values: pa.Array
 
+    @staticmethod
+    def of(spark: SparkSession, query: RuleQuery, catalogue: Catalogue, measures: Sequence[str]) -> "Matcher":
+        """It prefers rules by these measures."""
+        check_size(spark, query)
+        suggest = partial(Suggestions.of, catalogue.order, measures)
+        rules = Suggestions.concat(tables.over_rules(spark, "index the rules", query, suggest))
+        return Matcher(RuleIndex.of(rules, len(catalogue.values)), catalogue.values.sort())
+
     def encoded(self, baskets: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The offsets and places of a column of lists. A null basket is an empty one."""
         lengths = baskets.value_lengths().fill_null(0).to_numpy()
@@ -37,18 +45,6 @@ class Matcher:
 
     def lists(self, itemsets: Itemsets) -> pa.ListArray:
         return pa.ListArray.from_arrays(itemsets.offsets.astype(np.int32), self.values.take(itemsets.items))
-
-
-def share_matcher(
-    spark: SparkSession, query: RuleQuery, catalogue: Catalogue, measures: Sequence[str] = ()
-) -> jobs.Shared:
-    """A `Matcher` for executors, which prefers rules by these measures."""
-    check_size(spark, query)
-    parts = tables.over_rules(
-        spark, "index the rules", query, partial(Suggestions.of, catalogue.order, measures)
-    )
-    index = RuleIndex.of(Suggestions.concat(parts), len(catalogue.values))
-    return jobs.Shared(spark, Matcher(index, catalogue.values.sort()))
 
 
 def check_size(spark: SparkSession, query: RuleQuery) -> None:
@@ -64,19 +60,23 @@ def check_size(spark: SparkSession, query: RuleQuery) -> None:
         )
 
 
-def predict(baskets: DataFrame, matcher: jobs.Shared, item_type: ItemType) -> DataFrame:
+def predict(baskets: DataFrame, matcher: Matcher, item_type: ItemType) -> DataFrame:
     """With `prediction` in place of the last column, `items`."""
     added = {"prediction": ArrayType(item_type.carried)}
-    return _mapped(baskets, partial(_predictions, matcher), added, item_type)
+    return _mapped(
+        baskets, partial(_predictions, jobs.Shared(baskets.sparkSession, matcher)), added, item_type
+    )
 
 
 def recommend(
-    baskets: DataFrame, matcher: jobs.Shared, item_type: ItemType, top: int, measures: Sequence[str]
+    baskets: DataFrame, matcher: Matcher, item_type: ItemType, top: int, measures: Sequence[str]
 ) -> DataFrame:
     """A row for each recommendation, with its columns in place of the last one, `items`."""
     added: dict[str, DataType] = {"rank": IntegerType(), "item": item_type.carried}
     added |= dict.fromkeys(measures, DoubleType()) | {"antecedent": ArrayType(item_type.carried)}
-    return _mapped(baskets, partial(_recommendations, matcher, top), added, item_type)
+    return _mapped(
+        baskets, partial(_recommendations, jobs.Shared(baskets.sparkSession, matcher), top), added, item_type
+    )
 
 
 def _mapped(
@@ -86,6 +86,7 @@ def _mapped(
     item_type: ItemType,
 ) -> DataFrame:
     schema = StructType([*baskets.schema.fields[:-1], *(StructField(*column) for column in added.items())])
+    # Spark frees the function's broadcast when nothing refers to the table any more.
     encoded = baskets.withColumn("items", item_type.encode_all(F.col("items")))
     mapped = jobs.map_batches(encoded, partial(_each_batch, function, schema.names), schema)
     if item_type.is_flat:
