@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, NullType
 
 from fim_spark.errors import InputError
+from fim_spark.io.reading import commonest
 from fim_spark.settings.columns import FitSettings, TransformSettings
 
 
@@ -54,6 +55,5 @@ def item_groups(frame: DataFrame, names: TransformSettings, across: str) -> dict
     """Each item's commonest value of a column of the till lines."""
     if not names.basket_cols:
         raise InputError("across names a column of till lines, such as the category. Set basketCol too.")
-    group = column(frame, across, "across").cast("string").alias("group")
-    lines = frame.select(column(frame, names.items_col, "itemsCol").alias("item"), group).dropna()
-    return dict(lines.groupBy("item").agg(F.min("group")).collect())
+    item, group = column(frame, names.items_col, "itemsCol"), column(frame, across, "across")
+    return commonest(frame.select(item.alias("item"), group.alias("group")), "item", ["group"])["group"]

@@ -1,12 +1,12 @@
 """What the input looks like, and which part of it to read."""
 
-import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fim_spark.settings.base import Settings, flag, setting
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_LINE_FEEDS = (b"\n", b"\n\0", b"\0\n")  # Spark splits a file into lines before it is decoded.
 
 
 def named(name: str) -> str:
@@ -97,10 +97,11 @@ class InputSettings(Settings):
             if value is not None and (len(value) != 1 or value in '"\r\n' or value.isalnum()):
                 yield f"{named(name)} must be one character such as ';', or 'tab', not {value!r}."
         try:
-            codecs.lookup(self.encoding)
-            "".encode(self.encoding)
+            is_supported = "\n".encode(self.encoding).strip(b"\xef\xbb\xbf\xfe\xff") in _LINE_FEEDS
         except LookupError:
-            yield f"{named('encoding')} {self.encoding!r} is unknown. Try windows-1252, gbk or utf-16."
+            is_supported = False
+        if not is_supported:
+            yield f"{named('encoding')} {self.encoding!r} is not supported. Try windows-1252, gbk or utf-16."
 
     def _layout_conflicts(self) -> Iterator[str]:
         if self.is_lines:

@@ -14,14 +14,13 @@ from fim_spark.io.reading.advice import unknown_layout
 from fim_spark.io.reading.faults import explaining_errors, quoted
 from fim_spark.io.reading.formats import read_catalog, read_files
 from fim_spark.io.reading.listing import list_files
-from fim_spark.io.reading.products import join_products
-from fim_spark.io.reading.source import Source
+from fim_spark.io.reading.source import Source, commonest
 from fim_spark.io.reading.table import Table, wanted_columns
 from fim_spark.io.reading.text import JAVA_CHARSETS
 from fim_spark.settings.base import describe
 from fim_spark.settings.input import InputSettings, named
 
-__all__ = ["SESSION_SETTINGS", "Source", "account_lines", "open_input", "read_baskets"]
+__all__ = ["SESSION_SETTINGS", "Source", "account_lines", "commonest", "open_input", "read_baskets"]
 
 SESSION_SETTINGS = {
     JAVA_CHARSETS: "true",  # Spark 4 otherwise refuses windows-1252 and GBK.
@@ -31,8 +30,7 @@ SESSION_SETTINGS = {
 def open_input(spark: SparkSession, paths: Sequence[str], settings: InputSettings) -> Source:
     """Check the files and the columns, and plan the reading. Text files get one quick scan now."""
     with explaining_errors():
-        table = _open_table(spark, [os.fspath(path) for path in paths], settings)
-        return Source(join_products(table, settings) if settings.products else table, settings)
+        return Source(_open_table(spark, [os.fspath(path) for path in paths], settings), settings)
 
 
 def _open_table(spark: SparkSession, paths: list[str], settings: InputSettings) -> Table:

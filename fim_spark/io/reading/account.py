@@ -13,6 +13,7 @@ from fim_spark.settings.input import named
 
 _REASONS = {
     "empty_row": "empty",
+    "total_row": "of totals",
     "where": "left out by --where",
     "no_basket": "with no basket",
     "quantity": "with no quantity above 0",
@@ -65,7 +66,7 @@ def lookalike_notes(items: Iterable[Any]) -> list[str]:
     for item in items:
         if isinstance(item, str):
             plain = unicodedata.normalize("NFKC", item).translate(_PLAIN_PUNCTUATION)
-            alike.setdefault(re.sub(r"\s+", " ", plain).strip().lower(), []).append(item)
+            alike.setdefault(re.sub(r"\s+", " ", plain).strip(" .").lower(), []).append(item)
     twins = sorted(sorted(names) for names in alike.values() if len(names) > 1)
     by_case = [names for names in twins if len({name.lower() for name in names}) < len(names)]
     by_looks = [names for names in twins if len({name.lower() for name in names}) > 1]
@@ -77,7 +78,7 @@ def lookalike_notes(items: Iterable[Any]) -> list[str]:
         )
     if by_looks:
         notes.append(
-            "Items that differ only in spaces or in the form of a character are counted apart: "
+            "Items that differ only in spaces, punctuation or the form of a letter are counted apart: "
             f"{_examples(by_looks)}."
         )
     return notes

@@ -26,7 +26,7 @@ def unknown_layout(listing: Listing, settings: InputSettings) -> InputError:
         else ""
     )
     return InputError(
-        f"Say how {listing.name} is laid out, because a wrong guess would give wrong rules. Its first row is\n"
+        f"Say how {listing.name} is laid out, since a wrong guess gives wrong rules. Its first row is\n"
         f"  {quoted([first])}{header}\nThese would fit:\n{layout_advice(shape.header or [], shape.rows)}"
     )
 

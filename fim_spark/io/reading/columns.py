@@ -11,7 +11,9 @@ from fim_spark.io.reading.table import Table, find_column, loose, missing_column
 from fim_spark.settings.input import InputSettings, named
 
 _INDEX_NAME = re.compile(r"unnamed:0|indexlevel\d+|index|t?id|rowid|(basket|transaction|order)(id|no)")
+COUNT_NAME = re.compile(r"item\(s\)|(item|items|basket)?(count|size)|(n|num|noof|numberof)items")
 _CODE = re.compile(r"(\D*)(\d+)")
+_COUNT = "a count of each row's items"
 
 
 def column_names(header: Cells | None, width: int) -> list[str]:
@@ -60,9 +62,9 @@ def item_columns(table: Table, settings: InputSettings) -> list[str]:
     others, kept = _set_aside(table.name, list(table.fields), settings)
     columns = []
     for at, name in enumerate(table.fields):
-        if name in others and name not in kept:
+        if (name in others or table.fields[name].is_folder) and name not in kept:
             continue
-        if name not in kept and _is_index(table, name, at == 0):
+        if name not in kept and _is_index(table, name, at, settings):
             table.notes.append(_left_out(name, "an index"))
         else:
             columns.append(name)
@@ -71,17 +73,14 @@ def item_columns(table: Table, settings: InputSettings) -> list[str]:
     return columns
 
 
-def _is_index(table: Table, name: str, is_first: bool) -> bool:
-    is_named_so = bool(_INDEX_NAME.fullmatch(loose(name)))
-    if not (is_first or is_named_so):
-        return False
-    values = table.sample(name)
-    if is_named_so or name == "c1":
-        is_distinct = len(set(values)) == len(values)
-        return is_distinct and (
-            is_named_so or _counts_up(values) or values in (["0"], ["0", "1"], ["1", "2"])
-        )
-    return _counts_up(values) and values[0] in ("0", "1")
+def _is_index(table: Table, name: str, at: int, settings: InputSettings) -> bool:
+    is_unnamed = name == f"c{at + 1}" and not all(re.fullmatch(r"c\d+", other) for other in table.fields)
+    if is_unnamed and settings.layout == "onehot":
+        return True
+    if is_unnamed or _INDEX_NAME.fullmatch(loose(name)):
+        values = table.sample(name)
+        return len(set(values)) == len(values)
+    return at == 0 and _counts_up(values := table.sample(name)) and values[0] in ("0", "1")
 
 
 def side_positions(source: str, shape: Shape, settings: InputSettings, notes: list[str]) -> dict[str, int]:
@@ -96,13 +95,16 @@ def side_positions(source: str, shape: Shape, settings: InputSettings, notes: li
         if name in others | kept or at in numbered or not (is_odd or at <= len(side)):
             continue
         what = _what_else(shape, at, {*side.values()})
-        if shape.header and (what or _INDEX_NAME.fullmatch(loose(name))):
-            notes.append(_left_out(name, what or "an index"))
+        if shape.header and not what:
+            is_count = is_odd and COUNT_NAME.fullmatch(loose(name))
+            what = "an index" if _INDEX_NAME.fullmatch(loose(name)) else _COUNT if is_count else None
+        if shape.header and what:
+            notes.append(_left_out(name, what))
             side[name] = at
         elif what or is_odd:
             values = quoted([row[at] for row in shape.rows if at < len(row)][:3])
             raise InputError(
-                f"{source}: the column {name!r} ({values}) looks like {what or 'something other than items'}. "
+                f"{source}: the column {name!r} ({values}) looks like {what or 'no column of items'}. "
                 f"Name it in {named('ignore_col')} to leave it out, or in {named('keep_col')} to mine it."
             )
     return side
@@ -111,8 +113,9 @@ def side_positions(source: str, shape: Shape, settings: InputSettings, notes: li
 def _what_else(shape: Shape, at: int, side: set[int]) -> str | None:
     values = [row[at] if at < len(row) else "" for row in shape.rows]
     items = [[cell for i, cell in enumerate(row) if cell and i != at and i not in side] for row in shape.rows]
-    if len(values) >= (1 if shape.header else 3) and values == [str(len(some)) for some in items]:
-        return "a count of each row's items"
+    is_telling = bool(values) if shape.header else len(values) >= 3 and len(set(values)) > 1
+    if is_telling and values == [str(len(some)) for some in items]:
+        return _COUNT
     is_apart = {cell for some in items for cell in some}.isdisjoint(values)
     if _counts_up(values) and any(items) and (is_apart or len(values) >= 10):
         return "an index"

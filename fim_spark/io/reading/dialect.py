@@ -14,6 +14,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 SEPARATORS = ",;\t|"
+DECOMPOSED = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"  # Accents, Hangul and kana as macOS stores them.
 _MOST_LINES_IN_A_ROW = 1000
 
 
@@ -43,13 +44,13 @@ class Dialect:
         return f'{self._pad}(?:"({self._inside_quotes})"{self._pad}|({bare})){end}'
 
     @cached_property
-    def unclosed(self) -> str:
+    def _unclosed(self) -> str:
         """Matches a line that ends inside quotes."""
         return f'^(?:{self._cell})*+{self._pad}"{self._inside_quotes}$'
 
     def join_lines(self, lines: Iterable[str]) -> Iterator[str]:
         """Rows from lines. A quote that never closes yields a row that `split` refuses."""
-        is_unclosed = re.compile(self.unclosed).match
+        is_unclosed = re.compile(self._unclosed).match
         row: list[str] = []
         for line in lines:
             # A line that starts inside quotes reads as if it had opened them itself.
@@ -73,24 +74,46 @@ class Dialect:
             at = match.end()
         return cells if at == len(text) else None
 
+    def ends_unclosed(self, line: Column) -> Column:
+        """Whether a line ends inside quotes. A last quote that follows text plainly closes them."""
+        after = F.octet_length(F.substring_index(line, '"', -1))
+        before = F.substr(line.cast("binary"), -after - 2, F.lit(1)).cast("string")
+        may_open = (F.octet_length(line) == after + 1) | before.isin(self.separator, " ", '"', "\\")
+        is_wide = F.lit(not self.separator.isascii())
+        return line.contains('"') & (may_open | is_wide) & line.rlike(self._unclosed)
+
     def split_column(self, row: Column) -> Column:
-        """`split` for Spark. Cells keep their spaces, and one more follows: empty, unless the row is broken."""
-        # Each cell that fits the grammar is rewritten to end in NUL, which `tidy` has removed from the text.
-        marked = F.regexp_replace(F.concat(row, F.lit(self.separator)), r"\G" + self._cell, "$1$2\0")
-        marked = F.replace(marked, F.lit('""'), F.lit('"'))
+        """`split` for Spark. Cells keep their spaces, and one more follows.
+
+        That one is empty unless the row is broken. Cells are rewritten
+        to end in NUL, which `tidy` has removed from the text.
+        """
+        ended = F.concat(row, F.lit(self.separator))
+        marked = F.replace(F.regexp_replace(ended, r"\G" + self._cell, "$1$2\0"), F.lit('""'), F.lit('"'))
         if self.backslash_escapes:
             marked = F.regexp_replace(marked, r'\\(["\\])', "$1")
-        plain = F.split(F.concat(row, F.lit(self.separator)), self._escaped)
-        return F.when(row.contains('"'), F.split(marked, "\0")).otherwise(plain)
+        else:
+            marked = F.coalesce(self._mark_quoted_cells(ended), marked)
+        return F.when(row.contains('"'), F.split(marked, "\0")).otherwise(F.split(ended, self._escaped))
+
+    def _mark_quoted_cells(self, ended: Column) -> Column:
+        """A shortcut with no pattern, for a row whose cells are all in quotes and hold none. Else null."""
+        inner = F.substring(F.concat(ended, F.lit('"')).cast("binary"), 2, 1 << 30).cast("string")
+        marked = F.replace(inner, F.lit(f'"{self.separator}"'), F.lit("\0"))
+        return F.when(ended.startswith('"') & ~marked.contains('"'), marked)
 
 
 def tidying(separator: str | None) -> dict[str, str]:
     """Characters that nobody can see in a cell, each with what it is read as."""
     spaces = "\xa0\u2007\u202f" + ("" if separator == "\t" else "\t")
-    return dict.fromkeys(spaces, " ") | dict.fromkeys("\0\x1a\u200b\ufeff", "")
+    return dict.fromkeys(spaces, " ") | dict.fromkeys("\0\u200b\ufeff", "")
 
 
-def tidy(text: str, separator: str | None) -> str:
+def tidy(line: str, separator: str | None) -> str:
     for character, replacement in tidying(separator).items():
-        text = text.replace(character, replacement)
-    return unicodedata.normalize("NFC", text)
+        line = line.replace(character, replacement)
+    return composed(line)
+
+
+def composed(line: str) -> str:
+    return unicodedata.normalize("NFC", line) if not line.isascii() and re.search(DECOMPOSED, line) else line

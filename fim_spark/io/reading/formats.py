@@ -31,7 +31,7 @@ from fim_spark.io.reading.text import LINE, Head, read_heads, read_rows
 from fim_spark.settings.input import InputSettings, named
 
 _TEXTS = ArrayType(StringType())
-_SPMF_NAME = r"^@ITEM=\s*(\d+)\s*=(.*)"
+_SPMF_NAME = r"^@ITEM=\s*(\d+)\s*=\s*(.*\S)"
 _RECORD = "_fim_record"
 
 
@@ -142,12 +142,12 @@ def _read_fimi(listing: Listing, settings: InputSettings) -> Table:
 def _spmf_names(rows: DataFrame) -> dict[str, str]:
     names: dict[str, str] = {}
     for row in rows.select(LINE).where(F.col(LINE).startswith("@ITEM=")).collect():
-        if (match := re.match(_SPMF_NAME, row[0])) and (name := match[2].strip()):
-            if (earlier := names.setdefault(match[1], name)) != name:
-                raise InputError(
-                    f"The SPMF item {match[1]} is named both {quoted([earlier])} and {quoted([name])}. "
-                    "Files that number their items differently cannot be read together."
-                )
+        match = re.match(_SPMF_NAME, row[0])
+        if match and names.setdefault(match[1], match[2]) != match[2]:
+            raise InputError(
+                f"The SPMF item {match[1]} has two names: {quoted([names[match[1]], match[2]])}. "
+                "Files that number their items differently cannot be read together."
+            )
     return names
 
 
@@ -159,7 +159,7 @@ def _read_json(listing: Listing, settings: InputSettings) -> Table:
     wrapped = F.when(line.startswith("["), F.concat(F.lit('{"items":'), line, F.lit("}"))).otherwise(line)
     rows = rows.withColumn(_RECORD, F.from_json(wrapped, "map<string,string>"))
     broken = fail(F.col(FILE), "the row '", line, "' is not JSON Lines, which has one whole object a line.")
-    is_broken = F.col(_RECORD).isNull() | ~line.rlike(r"[\]}]$") | _has_second_value(line)
+    is_broken = F.col(_RECORD).isNull() | line.rlike(r"^\[\s*[\[{]|[^\]}]$") | _has_second_value(line)
     fate = F.when(line == "", Fate.EMPTY_ROW.column).when(is_broken, broken)
     rows = rows.withColumn(FATE, fate)
     fields, columns = {}, []
@@ -198,11 +198,9 @@ def _json_list(value: Column) -> Column:
 def _folder_fields(listing: Listing) -> dict[str, Field]:
     """Columns for folder names such as day=2024-03-01, as Spark's partitioned writes make them."""
     keys = dict.fromkeys(re.findall(r"/(\w+)=[^/]*(?=/)", unquote(listing.uris[0]), re.ASCII))
-    given = {key for path in listing.paths for key in re.findall(r"(\w+)=[^/*?]*(?:/|$)", path)}
     # Spark escapes the value in the folder's name, and the URI escapes that again.
-    value = "replace(regexp_extract({file}, '.*/{key}=([^/]*)/', 1), '+', '%2B')"
+    value = f"replace(regexp_extract({FILE}, '.*/{{key}}=([^/]*)/', 1), '+', '%2B')"
     return {
-        key: Field(f"url_decode(replace(url_decode({value.format(file=FILE, key=key)}), '+', '%2B'))")
+        key: Field(f"url_decode(replace(url_decode({value.format(key=key)}), '+', '%2B'))", is_folder=True)
         for key in keys
-        if key not in given or len(listing.paths) > 1
     }

@@ -8,13 +8,13 @@ from pyspark.sql.types import ArrayType, AtomicType, DataType, StringType
 
 from fim_spark.errors import InputError
 from fim_spark.io.reading.advice import layout_advice
-from fim_spark.io.reading.columns import item_columns
+from fim_spark.io.reading.columns import COUNT_NAME, item_columns
 from fim_spark.io.reading.dialect import SEPARATORS
 from fim_spark.io.reading.faults import fail, quoted
-from fim_spark.io.reading.numbers import is_positive
 from fim_spark.io.reading.products import PRODUCT, is_product_field
 from fim_spark.io.reading.shape import FALSE_WORDS, TRUE_WORDS
-from fim_spark.io.reading.table import FILE, Fate, Field, Table, find_column
+from fim_spark.io.reading.table import FILE, Fate, Field, Table, find_column, loose
+from fim_spark.io.reading.values import is_positive
 from fim_spark.settings.input import InputSettings, named
 
 
@@ -41,7 +41,10 @@ def lay_out(table: Table, settings: InputSettings) -> Layout:
 
 def _keys(table: Table, settings: InputSettings, used: list[str]) -> dict[str, Column]:
     names = [table.find(name, "basket_col") for name in settings.basket_col]
-    return {name: table.fields[name].value for name in names or table.fields if name not in used}
+    others = [
+        name for name, one in table.fields.items() if not (one.is_folder or COUNT_NAME.fullmatch(loose(name)))
+    ]
+    return {name: table.fields[name].value for name in names or others if name not in used}
 
 
 def _till_lines(table: Table, settings: InputSettings) -> Layout:
@@ -70,7 +73,7 @@ def _plain(table: Table, name: str, setting: str) -> Field:
     if not isinstance(found.kind, AtomicType):
         advice = f" If each row is a whole basket, give {named('layout')} baskets." if found.is_list else ""
         raise InputError(
-            f"{named(setting)} needs one plain value a row, but {name!r} is {found.kind.simpleString()}.{advice}"
+            f"{named(setting)} needs plain values, but {name!r} is {found.kind.simpleString()}.{advice}"
         )
     return found
 

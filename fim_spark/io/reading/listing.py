@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -30,7 +31,8 @@ _UNREADABLE = {
     **dict.fromkeys(("xlsx", "xls", "xlsm", "ods"), "is a spreadsheet. Save it as CSV"),
     **dict.fromkeys(("zip", "7z", "xz", "tar", "tgz", "rar"), "is an archive. Unpack it, or use gzip"),
 }
-_HEAD_BYTES = 1 << 16
+_HEAD_BYTES = 1 << 14
+_HEAD_READERS = 8  # An object store takes tens of milliseconds to open a file.
 _HEAD_LINES = 20
 _LONGEST_HEAD = 1 << 24
 
@@ -71,11 +73,17 @@ class Listing:
     def heads(self) -> Iterator[tuple[str, bytes, bool]]:
         """For each file: its URI, its first bytes after decompression, and whether those are all."""
         read = self._head_by_job if files.is_connect(self.spark) else _HeadReader(self.spark)
-        for uri in self.uris:
+
+        def head(uri: str) -> tuple[str, bytes, bool]:
             try:
-                yield uri, *read(uri)
+                return uri, *read(uri)
             except Py4JJavaError as error:
                 raise InputError(f"{shown(uri)} cannot be read: {first_line(error)}") from None
+
+        with ThreadPoolExecutor(_HEAD_READERS) as pool:
+            is_many = len(self.uris) > 4 * _HEAD_READERS
+            for start in range(0, len(self.uris), 500):  # In batches, so that few heads wait in memory.
+                yield from (pool.map if is_many else map)(head, self.uris[start : start + 500])
 
     def _head_by_job(self, uri: str) -> tuple[bytes, bool]:
         lines = self.only([uri]).text("\n", "UTF-8").select(F.col("value").cast("binary")).head(200)
@@ -91,7 +99,7 @@ class _HeadReader:
         self._path = getattr(jvm, "org.apache.hadoop.fs.Path")
         self._codecs = getattr(jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._conf)
         self._up_to = getattr(jvm, "org.apache.commons.io.input.BoundedInputStream")
-        self._read_all = getattr(jvm, "org.apache.commons.io.IOUtils").toByteArray
+        self._read_text = getattr(jvm, "org.apache.commons.io.IOUtils").toString
 
     def __call__(self, uri: str) -> tuple[bytes, bool]:
         path = self._path(unquote(uri))
@@ -102,7 +110,8 @@ class _HeadReader:
             head = b""
             while len(head) < _LONGEST_HEAD and max(head.count(b"\n"), head.count(b"\r")) < _HEAD_LINES:
                 size = max(len(head), _HEAD_BYTES)
-                head += (more := bytes(self._read_all(self._up_to(stream, size))))
+                # Latin-1 carries any bytes, and py4j passes text far faster than bytes.
+                head += (more := self._read_text(self._up_to(stream, size), "ISO-8859-1").encode("latin-1"))
                 if len(more) < size:
                     return head, True
             return head, False

@@ -10,8 +10,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
 
 from fim_spark.io.reading.layouts import Layout, lay_out
+from fim_spark.io.reading.products import join_products
 from fim_spark.io.reading.table import FATE, PLACE, Fate, Table, find_column
-from fim_spark.io.reading.where import PASSES, with_verdict
+from fim_spark.io.reading.where import PASSES, is_about, with_verdict
 from fim_spark.settings.input import InputSettings
 
 ITEM, ITEMS, LABEL, GROUP = "item", "items", "label", "group"
@@ -25,6 +26,7 @@ Counter = Callable[[DataFrame, dict[str, Column]], DataFrame]
 class Rows:
     """`keys` maps the user's key columns to the frame's. `unfiltered` is set if Spark skips rows unseen."""
 
+    table: Table
     frame: DataFrame
     settings: InputSettings
     keys: dict[str, str]
@@ -42,7 +44,7 @@ class Rows:
         frame = count(self._narrowed(also), self._sums()).where(F.col(FATE).isNull())
         if not (self.settings.is_lines and self.is_grouped):
             return frame
-        is_large = F.size(ITEMS) > self.settings.max_basket_size
+        is_large = F.size(ITEMS) > F.lit(self.settings.max_basket_size)
         sums = {"large_baskets": F.count_if(is_large), "large_lines": F.sum(F.when(is_large, F.col(_LINES)))}
         return count(self.grouped(frame), sums).where(~is_large)
 
@@ -60,23 +62,34 @@ class Rows:
 
     def _sums(self) -> dict[str, Column]:
         sums = {"read": F.count("*")}
-        sums |= {fate.name: F.count_if(F.col(FATE) == fate.value) for fate in self.fates}
+        sums |= {fate.name: F.count(F.when(F.col(FATE) == fate.value, 1)) for fate in self.fates}
         if _UNMATCHED in self.frame.columns:
             sums["unmatched"] = F.count_if(_UNMATCHED)
         if _EXCLUDED in self.frame.columns:
-            sums["excluded"] = F.collect_set(_EXCLUDED)
+            seen = F.collect_set(_EXCLUDED)  # Spark 3.5 can report text, but not a list.
+            sums["excluded"] = F.to_json(
+                seen if self.settings.is_lines else F.array_distinct(F.flatten(seen))
+            )
         return sums
 
 
+def _filtered_and_joined(table: Table, settings: InputSettings) -> tuple[Table, DataFrame | None]:
+    """The table with its products and `where` applied, and the rows before a filter that Spark may push down.
+
+    Rows are not counted on their way to such a filter, or Spark would read the partitions that it rules out.
+    """
+    where, unfiltered = settings.where, None
+    if where and not table.is_text and (not settings.products or is_about(table, where)):
+        passed = with_verdict(table, where).where(PASSES).drop(PASSES)
+        table, unfiltered, where = replace(table, frame=passed), table.frame, None
+    if settings.products:
+        table = join_products(table, settings)
+    return replace(table, frame=with_verdict(table, where)) if where else table, unfiltered
+
+
 def judge_rows(table: Table, settings: InputSettings) -> Rows:
-    unfiltered, drops = None, {}
-    if settings.where:
-        frame = with_verdict(table, settings.where)
-        if table.is_text or settings.products:
-            drops[Fate.WHERE] = ~F.coalesce(F.col(PASSES), F.lit(False))
-        else:  # A count before the filter would make Spark read the partitions that the filter rules out.
-            unfiltered, frame = table.frame, frame.where(PASSES)
-        table = replace(table, frame=frame)
+    table, unfiltered = _filtered_and_joined(table, settings)
+    drops = {} if PASSES not in table.frame.columns else {Fate.WHERE: ~F.coalesce(PASSES, F.lit(False))}
     layout = lay_out(table, settings)
     keys = {name: f"_fim_key{at}" for at, name in enumerate(layout.keys)}
     carried = _columns(table, settings, customer="customer_col", stratum="stratify_col")
@@ -96,8 +109,10 @@ def judge_rows(table: Table, settings: InputSettings) -> Rows:
     judge = _judge_lines if settings.is_lines else _judge_baskets
     frame, later = judge(frame, table, layout, settings, list(keys.values()))
     fate = F.coalesce(F.col(FATE), *(F.when(condition, fate.column) for fate, condition in later.items()))
-    fates = sorted({*([Fate.HEADER, Fate.EMPTY_ROW] if table.is_text else []), *drops, *later})
-    return Rows(frame.withColumn(FATE, fate), settings, keys, list(carried), fates, unfiltered)
+    fates = sorted(
+        {*([Fate.HEADER, Fate.EMPTY_ROW, Fate.TOTAL_ROW] if table.is_text else []), *drops, *later}
+    )
+    return Rows(table, frame.withColumn(FATE, fate), settings, keys, list(carried), fates, unfiltered)
 
 
 def _columns(table: Table, settings: InputSettings, **aliases: str) -> dict[str, Column]:

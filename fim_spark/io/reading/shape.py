@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from fim_spark.errors import InputError
 from fim_spark.io.reading.dialect import SEPARATORS, Dialect, tidy
@@ -21,6 +22,12 @@ _HEADER_WORD = re.compile(
     r"|t?id|index|count|date|item\(s\)"
 )
 _NUMBERED = re.compile(r"(\D*?)(\d+)")
+_COLUMN_STEMS = {"item", "product", "col", "column", "article", "artikel", "unnamed:"}
+_TITLE = re.compile(
+    r"^(#|```)|:( |$)|\b(19|20)\d\d[-/.]\d|\d[-/.](19|20)\d\d\b"
+    r"|\b(report|export|exported|sales|baskets|transactions)\b",
+    re.IGNORECASE,
+)
 _MOST_TITLE_ROWS = 50
 
 Cells = list[str]
@@ -48,7 +55,7 @@ class _Reading:
     texts: list[str]
     rows: list[Cells]
 
-    @property
+    @cached_property
     def usual_width(self) -> int:
         widths = Counter(map(len, self.rows))
         return max(widths, key=lambda width: (widths[width], width), default=0)
@@ -65,11 +72,15 @@ class _Reading:
 
 def _readings(head: Head, settings: InputSettings) -> list[_Reading]:
     hint = _EXCEL_HINT.fullmatch(head.lines[0]) if head.lines else None
-    given = settings.separator or (hint and hint[1]) or ("\t" if settings.format == "tsv" else None)
+    is_tsv = settings.format == "tsv" or (".tsv" in head.uri.lower()[-12:] and "\t" in "".join(head.lines))
+    given = settings.separator or (hint and hint[1]) or ("\t" if is_tsv else None)
     readings = []
-    for separator in given or SEPARATORS:
+    text = "".join(head.lines)
+    # One that is absent stands for all such, and reads the file as a single column.
+    absent = [one for one in SEPARATORS if one not in text][:1]
+    for separator in given or [one for one in SEPARATORS if one in text or one in absent]:
         dialect = Dialect(separator, settings.backslash_escapes)
-        texts = dialect.join_lines(tidy("\n".join(head.lines), separator).split("\n"))
+        texts = dialect.join_lines(tidy(line, separator) for line in head.lines)
         rows = [(text, cells) for text in texts if any(cells := dialect.split(text) or [text])]
         readings.append(_Reading(dialect, [text for text, _ in rows], [cells for _, cells in rows]))
     return readings
@@ -109,12 +120,15 @@ def _title_rows(reading: _Reading, settings: InputSettings) -> int:
     if settings.header == "no":
         return _hint_rows(reading)
     fullest = max((sum(map(bool, row)) for row in rows if len(row) == reading.usual_width), default=0)
-    # A header may leave the index unnamed, and need not end in a separator where the rows do.
-    needed = max(fullest - 1, min(fullest, 2))
-    return next((at for at, row in enumerate(rows) if sum(map(bool, row)) >= needed), 0)
+    for at, row in enumerate(rows):
+        filled = sum(map(bool, row))
+        # A header may leave an index unnamed, and need not end in a separator where the rows do.
+        if filled * 3 > fullest * 2 or (filled == fullest - 1 and not row[0]):
+            return at
+    return 0
 
 
-def ragged_shape(head: Head, settings: InputSettings, wanted: Collection[str]) -> Shape:
+def ragged_shape(head: Head, settings: InputSettings, wanted: Collection[str], notes: list[str]) -> Shape:
     """The shape of a file with one basket a row, which may or may not have a header."""
     reading = _ragged_reading(head, settings)
     skip = _hint_rows(reading) if settings.skip_rows is None else settings.skip_rows
@@ -123,12 +137,12 @@ def ragged_shape(head: Head, settings: InputSettings, wanted: Collection[str]) -
         for at in range(skip, min(len(reading.rows), skip + (10 if settings.skip_rows is None else 1))):
             row = reading.rows[at]
             is_named = _is_header(row, is_first=at == skip) or keys.intersection(map(loose, row))
-            if is_named and _never_recurs(reading.rows, at):
+            if is_named and _is_unlike_others(reading.rows, row):
                 return reading.shape(at, has_header=True)
     if settings.skip_rows is None:
         _refuse_title(head, reading, skip)
     if settings.header is None:
-        _refuse_unclear_header(head, reading, skip)
+        _check_first_basket(head, reading, skip, notes)
     return reading.shape(skip, settings.header == "yes")
 
 
@@ -151,26 +165,35 @@ def numbered_columns(header: Cells) -> set[int]:
     matches = {at: match for at, name in enumerate(header) if (match := _NUMBERED.fullmatch(loose(name)))}
     stems = Counter(match[1] for match in matches.values()).most_common(1)
     run = {at: int(match[2]) for at, match in matches.items() if match[1] == stems[0][0]}
-    numbers = list(run.values())
+    is_usual = bool(stems) and stems[0][0] in _COLUMN_STEMS
+    numbers = sorted(run.values())
     counts_up = len(run) > 1 and numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(run)))
-    return set(run) if counts_up else set()
+    return set(run) if counts_up or is_usual else set()
 
 
 def _is_header(row: Cells, is_first: bool) -> bool:
     """Whether no basket would look like this row. Codes such as 1,2,3 or P1,P2 may well be a basket."""
     names = [loose(cell) for cell in row if cell]
-    if all(_HEADER_WORD.fullmatch(name) for name in names):
+    if all(_HEADER_WORD.fullmatch(name) for name in names) and names != ["date"]:
         return is_first or len(names) > 1
-    stems = {loose(row[at]).rstrip("0123456789") for at in numbered_columns(row)}
-    return bool(stems & {"item", "product", "col", "column", "article", "artikel", "unnamed:"})
+    run = [match for at in numbered_columns(row) if (match := _NUMBERED.fullmatch(loose(row[at])))]
+    starts_low = len(run) > 1 and min(int(match[2]) for match in run) <= 1
+    return starts_low and run[0][1] in _COLUMN_STEMS
+
+
+def _is_unlike_others(rows: list[Cells], header: Cells) -> bool:
+    """Whether no other row has cells like these. Copies do not count, since joined files have them."""
+
+    def stems(row: Cells) -> set[str]:
+        return {re.sub(r"(?<=\D)\d+$", "#", cell) for cell in row if cell}
+
+    others = [row for row in rows if row != header]
+    return all(stems(header).isdisjoint(stems(row)) for row in others) and (bool(others) or len(rows) == 1)
 
 
 def _never_recurs(rows: list[Cells], at: int) -> bool:
-    """Whether a row's cells are in no other row, apart from copies of it, as joined files have."""
     cells = set(rows[at]) - {""}
-    return all(row == rows[at] or cells.isdisjoint(row) for row in rows) and (
-        rows.count(rows[at]) == 1 or len(cells) > 1
-    )
+    return all(cells.isdisjoint(row) for row in rows[:at] + rows[at + 1 :])
 
 
 def _items_recur(rows: list[Cells]) -> bool:
@@ -184,22 +207,24 @@ def _refuse_title(head: Head, reading: _Reading, at: int) -> None:
     cells = [cell for row in reading.rows[at : at + 1] for cell in row if cell]
     if not cells or not _never_recurs(reading.rows, at):
         return
-    stands_apart = any(not line.strip(" " + SEPARATORS) for line in head.lines[at + 1 : -1][:4])
-    reads_as_title = re.search(r"^(#|```)|:( |$)|\b(19|20)\d\d\b|(?i:\b(report|export(ed)?)\b)", cells[0])
-    if len(cells) <= 2 and (reads_as_title or (stands_apart and len(cells) == 1 and " " in cells[0])):
+    stands_apart = len(head.lines) > at + 2 and not head.lines[at + 1].strip(" " + SEPARATORS)
+    is_sentence = len(cells) == 1 and len(cells[0].split()) > 2
+    if len(cells) <= 2 and (_TITLE.search(cells[0]) or (stands_apart and is_sentence)):
         raise InputError(
             f"{head.name}: its first row, {quoted([reading.texts[at]])}, could be a title or a basket. "
             f"Give {named('skip_rows')}: the number of title rows that are not empty, or 0."
         )
 
 
-def _refuse_unclear_header(head: Head, reading: _Reading, at: int) -> None:
-    first, rest = (reading.rows[at:] or [[]])[0], reading.rows[at + 1 :]
-    if not rest or len(first) < max(map(len, rest)) or not all(first[1:]) or len(first) < 2:
+def _check_first_basket(head: Head, reading: _Reading, at: int, notes: list[str]) -> None:
+    """A header that we do not recognise still shows: the rows below share items, and it shares none."""
+    if len(reading.rows) < at + 2 or not _never_recurs(reading.rows, at):
         return
-    is_numbered = len(numbered_columns(first)) > len(first) / 2
-    if _never_recurs(reading.rows, at) and (is_numbered or (len(rest) >= 4 and _items_recur(rest))):
-        raise InputError(
-            f"{head.name}: its first row, {quoted([reading.texts[at]])}, could be a header or a basket. "
-            f"Give {named('header')} yes or no."
-        )
+    first, *rest = reading.rows[at:]
+    stands_out = len(rest) >= 4 and _items_recur(rest)
+    is_full = len(first) >= max(2, *map(len, rest)) and all(first[1:])
+    subject = f"{head.name}: its first row, {quoted([reading.texts[at]])},"
+    if is_full and (stands_out or len(numbered_columns(first)) > len(first) / 2):
+        raise InputError(f"{subject} could be a header or a basket. Give {named('header')} yes or no.")
+    if stands_out:
+        notes.append(f"{subject} was read as a basket. If it is a header, give {named('header')} yes.")

@@ -1,6 +1,6 @@
 """An opened input: its baskets for the engine, and what we can say about them afterwards."""
 
-from collections import Counter
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -28,8 +28,8 @@ class Source:
     def __init__(self, table: Table, settings: InputSettings) -> None:
         self.name = table.name
         self.settings = settings
-        self._table = table
         self._rows = rows = judge_rows(table, settings)
+        self._table = rows.table
         self._tally = Tally()
         self.is_lines = not rows.is_grouped
         kept = rows.kept(self._tally.watch)
@@ -71,6 +71,13 @@ class Source:
         sums = self._sums
         dropped = {fate.name.lower(): sums.get(fate.name) or 0 for fate in Fate}
         headers = dropped.pop("header")
+        if (
+            headers < self._table.header_rows
+        ):  # One has passed for data, since they are dropped by their text.
+            raise InputError(
+                f"A header or a title in {self.name} is not what it was when the run began. If no file "
+                f"has changed since, check the {named('encoding')}."
+            )
         read = sums["read"] - headers
         dropped["max_basket_size"] += sums.get("large_lines") or 0
         if "unfiltered" in sums:
@@ -104,11 +111,7 @@ class Source:
         if large := self._sums.get("large_baskets"):
             notes.append(f"Baskets of more than {self.settings.max_basket_size:,} items left out: {large:,}.")
         if names := excluded_names(self.settings):
-            seen = {
-                name
-                for some in self._sums["excluded"]
-                for name in ([some] if isinstance(some, str) else some)
-            }
+            seen = set(json.loads(self._sums["excluded"]))
             labels = self._table.labels()
             seen |= {
                 spelling for code in seen & {*labels} for spelling in (labels[code], labels[code].lower())
@@ -128,35 +131,35 @@ class Source:
 
     @cached_property
     def _commonest(self) -> dict[str, dict[Any, str]]:
-        """Each item's commonest label and group, from one more scan. A tie goes to the first in order."""
+        """Labels and groups, which take one more scan."""
         lines = self._rows.frame.where(F.col(FATE).isNull())
-        roles = [role for role in (LABEL, GROUP) if role in lines.columns]
-        counts = lines.groupBy(ITEM, *(F.col(role).cast("string").alias(role) for role in roles)).count()
-        pairs = counts.unpivot([ITEM, "count"], roles, "role", "text").where(F.col("text").isNotNull())
-        totals = pairs.groupBy("role", ITEM, "text").agg((-F.sum("count")).alias("rank"))
-        best = totals.groupBy("role", ITEM).agg(F.min(F.struct("rank", "text"))["text"])
-        commonest: dict[str, dict[Any, str]] = {role: {} for role in roles}
         with explaining_errors():
-            for role, item, text in best.collect():
-                commonest[role][item] = text
-        return commonest
+            return commonest(lines, ITEM, [role for role in (LABEL, GROUP) if role in lines.columns])
 
     def item_counts(self) -> tuple[dict[Any, int], dict[int, int]]:
         """Scan `frame`, and return the number of baskets with each item, and of each length."""
-        baskets = (
-            self.frame.groupBy("basket").agg(F.collect_set(ITEM).alias(ITEMS))
-            if self.is_lines
-            else self.frame
-        )
+        baskets = self.frame
+        if self.is_lines:
+            baskets = baskets.groupBy("basket").agg(F.collect_set(ITEM).alias(ITEMS))
         baskets = baskets.select(distinct_items().alias(ITEMS))
-        # Each basket gives its length once: beside its first item, or alone if it is empty.
-        entries = baskets.select(F.size(ITEMS).alias("size"), F.posexplode_outer(ITEMS).alias("at", ITEM))
-        length = F.when(F.coalesce("at", F.lit(0)) == 0, F.col("size")).alias("length")
-        items: Counter[Any] = Counter()
-        lengths: Counter[Any] = Counter()
+        # A null after each basket's items carries its length, so that one grouping counts both.
+        entries = baskets.select(
+            F.size(ITEMS).alias("size"), F.explode(F.concat(ITEMS, F.array(F.lit(None))))
+        )
+        length = F.when(F.col("col").isNull(), F.col("size"))
         with explaining_errors():
-            for item, size, count in entries.groupBy(ITEM, length).count().collect():
-                items[item] += count
-                lengths[size] += count
-        del items[None], lengths[None]
-        return items, lengths
+            found = entries.groupBy("col", length).count().collect()
+        items = {item: count for item, _, count in found if item is not None}
+        return items, {size: count for item, size, count in found if item is None}
+
+
+def commonest(lines: DataFrame, item_col: str, value_cols: Sequence[str]) -> dict[str, dict[Any, str]]:
+    """For each of `value_cols`, each item's commonest value as text. A tie goes to the first in order."""
+    values = F.array(*(F.col(name).cast("string") for name in value_cols))
+    counts = lines.groupBy(F.col(item_col).alias(ITEM), values.alias("values")).count()
+    pairs = counts.select(ITEM, "count", F.posexplode("values").alias("at", "text")).dropna()
+    totals = pairs.groupBy("at", ITEM, "text").agg((-F.sum("count")).alias("rank"))
+    found: dict[str, dict[Any, str]] = {name: {} for name in value_cols}
+    for at, item, text in totals.groupBy("at", ITEM).agg(F.min(F.struct("rank", "text"))["text"]).collect():
+        found[value_cols[at]][item] = text
+    return found

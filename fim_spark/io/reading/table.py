@@ -24,13 +24,14 @@ class Fate(IntEnum):
 
     HEADER = 0
     EMPTY_ROW = 1
-    WHERE = 2
-    NO_BASKET = 3
-    QUANTITY = 4
-    NO_PRODUCT = 5
-    NO_ITEM = 6
-    EXCLUDED_ITEM = 7
-    MAX_BASKET_SIZE = 8
+    TOTAL_ROW = 2
+    WHERE = 3
+    NO_BASKET = 4
+    QUANTITY = 5
+    NO_PRODUCT = 6
+    NO_ITEM = 7
+    EXCLUDED_ITEM = 8
+    MAX_BASKET_SIZE = 9
 
     @property
     def column(self) -> Column:
@@ -44,6 +45,7 @@ class Field:
     sql: str
     kind: DataType = field(default_factory=StringType)
     stored: str | None = None  # The column as Parquet or a catalog has it, which a filter can be pushed to.
+    is_folder: bool = False  # It comes from a folder's name, such as day=2024-03-01.
 
     @property
     def is_text(self) -> bool:
@@ -70,6 +72,7 @@ class Table:
     items: Field | None = None
     is_text: bool = True
     files: int = 0
+    header_rows: int = 0
     notes: list[str] = field(default_factory=list)
     labels: Callable[[], dict[str, str]] = dict
 

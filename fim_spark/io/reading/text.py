@@ -2,20 +2,19 @@
 
 import codecs
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import groupby, islice
-from operator import itemgetter
+from operator import itemgetter, or_
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from fim_spark.errors import InputError
-from fim_spark.io.reading.dialect import Dialect, tidying
+from fim_spark.io.reading.dialect import DECOMPOSED, Dialect, composed, tidying
 from fim_spark.io.reading.faults import explaining_errors, first_line, shown
 from fim_spark.io.reading.listing import Listing
 from fim_spark.io.reading.table import BLOCK, FILE, PLACE, ROW, placed
@@ -35,6 +34,7 @@ _JAVA_NAMES = {
     "mac-roman": "MacRoman",
 }
 _REPLACEMENT = "\ufffd"
+_NAMELESS_FAULT = re.compile(r"MALFORMED_CHARACTER_CODING|java\.io\.(EOF|IO)Exception: .*|ZipException: .*")
 _HEAD_LINES = 150
 _BATCH_ROWS = 10_000
 
@@ -75,16 +75,20 @@ def _decode_head(uri: str, data: bytes, is_whole: bool, encoding: str) -> Head:
         text = codecs.getincrementaldecoder(codec)().decode(data, is_whole).removeprefix("\ufeff")
     except UnicodeError:
         raise _bad_bytes(uri, encoding) from None
-    is_utf8 = data.startswith(codecs.BOM_UTF8)
-    is_utf16 = text.count("\0") > len(text) / 3
-    if (
-        (is_utf8 and codec != "utf-8")
-        or is_utf16
-        or (codec.startswith("utf-16") and b"\0" not in data and data)
-    ):
+    if _is_another_encoding(data, text, codec):
         raise _bad_bytes(uri, encoding)
     lines = re.split(r"\r\n|\r|\n", text)
     return Head(uri, codec, (lines if is_whole else lines[:-1])[:_HEAD_LINES])
+
+
+def _is_another_encoding(data: bytes, text: str, codec: str) -> bool:
+    """Decoding proves little: any bytes are Latin-1, and English in UTF-16 is also UTF-8."""
+    if data.startswith(codecs.BOM_UTF8):
+        return codec != "utf-8"
+    if codec.startswith("utf-16"):
+        return bool(text) and "\n" not in text and ("\r" in text or b"\0" not in data)
+    has_mark = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return has_mark or bool(re.search("(?:[^\0]\0){4}", text))
 
 
 def _bad_bytes(uri: str, encoding: str) -> InputError:
@@ -104,7 +108,7 @@ def read_rows(listing: Listing, encoding: str, dialect: Dialect | None = None) -
     if survey.bad_file:
         raise _bad_bytes(survey.bad_file, encoding)
     if survey.is_untidy:
-        rules = tidying(dialect and dialect.separator)
+        rules = tidying(dialect.separator if dialect else None)
         lines = lines.withColumn(LINE, F.translate(LINE, "".join(rules), "".join(rules.values())))
     if not (awkward := {*survey.spanning, *survey.decomposed}):
         return lines
@@ -121,44 +125,46 @@ def _decoded(listing: Listing, encoding: str) -> DataFrame:
     if encoding == "utf-8":
         return placed(listing.text(), F.col("value").alias(LINE))
     line = F.decode(F.col("value").cast("binary"), charset)
-    if encoding.startswith(("utf-16", "utf-32")):
+    if encoding.startswith("utf-16"):
         return placed(listing.text("\n", charset), F.regexp_replace(line, r"\r\z", "").alias(LINE))
     return placed(listing.text(), line.alias(LINE))
 
 
 def _survey(listing: Listing, lines: DataFrame, encoding: str, dialect: Dialect | None) -> Row:
     line, file = F.col(LINE), F.col(FILE)
-    separator = dialect and dialect.separator
+    # Patterns are slow, so they see only the few lines that could match.
+    # Read as Latin-1, each byte beyond ASCII grows to two.
+    is_beyond_ascii = F.octet_length(F.decode(line.cast("binary"), "ISO-8859-1")) != F.octet_length(line)
+    untidy = tidying(dialect.separator if dialect else None)
+    spans = dialect.ends_unclosed(line) if dialect else F.lit(False)
+    suspects = reduce(or_, (line.contains(one) for one in untidy if one.isascii()), is_beyond_ascii | spans)
     is_bad = line.rlike(_REPLACEMENT)
-    if (
-        encoding == "utf-8"
-    ):  # A pattern sees bad bytes as U+FFFD, but the file may really hold that character.
+    if encoding == "utf-8":  # A pattern sees bad bytes as U+FFFD, but a file may really hold that character.
         is_bad &= F.regexp_replace(line, _REPLACEMENT, _REPLACEMENT) != line
-    spans = line.contains('"') & line.rlike(dialect.unclosed) if dialect else F.lit(False)
-    usual = (r"\t" if separator == "\t" else "") + (r" !#-~" if dialect else r" -~")
-    findings = lines.where(~line.rlike(f"^[{usual}]*+\\z")).agg(
+    findings = lines.where(suspects).agg(
         F.min(F.when(is_bad, file)).alias("bad_file"),
-        F.max(line.rlike(f"[{''.join(tidying(separator))}]")).alias("is_untidy"),
-        _files_where(spans).alias("spanning"),
-        _files_where(line.rlike("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")).alias("decomposed"),
+        F.max(reduce(or_, map(line.contains, untidy))).alias("is_untidy"),
+        F.collect_set(F.when(spans, file)).alias("spanning"),
+        F.collect_set(F.when(line.rlike(DECOMPOSED), file)).alias("decomposed"),
     )
     try:
         with explaining_errors():
             return findings.collect()[0]
     except Exception as error:
-        if "MALFORMED_CHARACTER_CODING" in str(error):
-            raise _bad_bytes(_undecodable_file(listing, encoding), encoding) from None
+        if (cause := _NAMELESS_FAULT.search(str(error))) and not isinstance(error, InputError):
+            uri = _faulty_file(listing, encoding)
+            if "MALFORMED" in cause[0]:
+                raise _bad_bytes(uri, encoding) from None
+            raise InputError(
+                f"{shown(uri)} cannot be read. It may be damaged or cut short: {cause[0]}"
+            ) from None
         if "CHARSET" in str(error) or "UnsupportedEncoding" in str(error):
             raise _unknown_charset(listing, encoding, error) from None
         raise
 
 
-def _files_where(condition: Column) -> Column:
-    return F.collect_set(F.when(condition, F.col(FILE)))
-
-
-def _undecodable_file(listing: Listing, encoding: str) -> str:
-    """Spark 4 refuses bad bytes without naming their file, so we halve the list until one is left."""
+def _faulty_file(listing: Listing, encoding: str) -> str:
+    """Halve the list of files until one is left, for a fault whose file Spark does not name."""
     uris = listing.uris
     while len(uris) > 1:
         half = uris[: len(uris) // 2]
@@ -166,7 +172,7 @@ def _undecodable_file(listing: Listing, encoding: str) -> str:
             _decoded(listing.only(half), encoding).agg(F.max(F.length(LINE))).collect()
             uris = uris[len(half) :]
         except Exception as error:
-            if "MALFORMED_CHARACTER_CODING" not in str(error):
+            if not _NAMELESS_FAULT.search(str(error)):
                 raise
             uris = half
     return uris[0]
@@ -196,7 +202,7 @@ def _mend_file(lines: Iterator[tuple[Any, ...]], dialect: Dialect | None) -> Ite
     def texts() -> Iterator[str]:
         for line in lines:
             places.append(line[1:])
-            yield unicodedata.normalize("NFC", line[0])
+            yield composed(line[0])
 
     for row in dialect.join_lines(texts()) if dialect else texts():
         yield row, *places[0]

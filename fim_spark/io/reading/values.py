@@ -1,4 +1,4 @@
-"""Numbers in text, as tills and spreadsheets write them."""
+"""Numbers and dates in text, as tills and spreadsheets write them."""
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -28,8 +28,8 @@ def is_positive(field: Field, name: str) -> Column:
         f"Mend it, or leave such lines out with {named('where')}.",
     )
     return (
-        F.when(text.rlike(r"^[1-9]\d*+$"), True)
-        .when(text.rlike(f"^\\+?{_DIGITS}$"), text.rlike("^[^eE]*[1-9]"))
+        F.when((F.octet_length(text) == 1) & text.between("1", "9"), True)  # Most lines, without a pattern.
+        .when(text.rlike(f"^\\+?{_DIGITS}$"), text.rlike("^[+0.,' ]*+[1-9]"))
         .when(text.rlike(_NEGATIVE), False)
         .when(text != "", not_a_number)
     )
@@ -46,3 +46,18 @@ def number(field: Field, name: str) -> Column:
     )
     parsed = F.replace(text, F.lit(","), F.lit(".")).cast("double")
     return F.when(is_plain & ~is_unclear, parsed).when(text != "", refusal)
+
+
+def sortable_date(field: Field, name: str) -> Column:
+    """A column of text, checked to be dates that compare rightly as text."""
+    text = F.expr(field.sql)
+    refusal = fail(
+        *(
+            F.col(FILE),
+            f"{named('where')} compares the column {name!r} with a date, but '",
+            text,
+            "' is not ",
+        ),
+        "written like 2024-01-31. Say how it is, as in: to_date(day, 'd/M/yyyy') >= '2024-01-31'.",
+    )
+    return F.when(text.rlike(r"^\d{4}-\d\d-\d\d"), text).when(text != "", refusal)
