@@ -67,9 +67,8 @@ def command(before: str, after: str, output: str, overwrite: bool, as_json: bool
 
 def _show(summary: Mapping[str, Any], labels: Mapping[Any, str]) -> None:
     for side in SIDES:
-        say(
-            f"{side.capitalize()}: {summary[side]['rules']:,} rules. {' '.join(account_lines(summary[side]['input']))}"
-        )
+        account = " ".join(account_lines(summary[side]["input"]))
+        say(f"{side.capitalize()}: {summary[side]['rules']:,} rules. {account}")
     counts = ", ".join(f"{summary[change]:,} {change}" for change in (*CHANGES, "unchanged"))
     significant = sum(summary["significant"].values())
     say(f"Rules: {counts}. Changes too large for chance (*): {significant:,}.", "bold")

@@ -71,9 +71,10 @@ def _show(summary: Mapping[str, Any], labels: Mapping[Any, str]) -> None:
     )
     if summary["tested_baskets"]:
         say(
-            f"With one item hidden from each of {summary['tested_baskets']:,} baskets, the top {summary['top']} "
-            f"recommendations found it in {summary['hit_rate']:.1%}, and the best sellers in "
-            f"{summary['best_sellers_hit_rate']:.1%}. The rules had a recommendation for {summary['coverage']:.1%}."
+            f"With one item hidden from each of {summary['tested_baskets']:,} baskets, the top "
+            f"{summary['top']} recommendations found it in {summary['hit_rate']:.1%}, and the best sellers "
+            f"in {summary['best_sellers_hit_rate']:.1%}. The rules had a recommendation for "
+            f"{summary['coverage']:.1%}."
         )
     else:
         say("No basket has two items, so none could be hidden to test the recommendations.")

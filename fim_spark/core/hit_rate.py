@@ -30,11 +30,11 @@ class Trial:
             for row, index in zip(tally, self.indexes, strict=True):
                 for found in index.matches(offsets, items, self.top):
                     hits = index.rules.item[found.rules] == wanted[found.baskets]
-                    row += len(found), np.count_nonzero(np.diff(found.offsets)), hits.sum()
+                    row += np.array([len(found), np.count_nonzero(np.diff(found.offsets)), hits.sum()])
         return tally
 
     def _hidden(self, offsets: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """One position in each basket. It follows from the basket's items, and not from where the basket is."""
+        """One position in each basket. It follows from the basket's items, not from its partition."""
         hashes, starts, sizes = self.hashes[codes], offsets[:-1], np.diff(offsets)
         of_basket = scramble(np.add.reduceat(hashes, starts) + np.uint64(self.seed))
         lots = scramble(hashes + np.repeat(of_basket, sizes))

@@ -62,7 +62,7 @@ def check_size(spark: SparkSession, query: RuleQuery) -> None:
 
 def predict(baskets: DataFrame, matcher: Matcher, item_type: ItemType) -> DataFrame:
     """With `prediction` in place of the last column, `items`."""
-    added = {"prediction": ArrayType(item_type.carried)}
+    added: dict[str, DataType] = {"prediction": ArrayType(item_type.carried)}
     return _mapped(
         baskets, partial(_predictions, jobs.Shared(baskets.sparkSession, matcher)), added, item_type
     )

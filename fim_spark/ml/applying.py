@@ -149,7 +149,7 @@ def _keyed(dataset: DataFrame, names: TransformSettings, key: str | Sequence[str
 
 
 def _plainly_named(frame: DataFrame) -> DataFrame:
-    """With the last column as `items`, and the others numbered: Spark cannot map names with dots, or twins."""
+    """The last column as `items`, and the others numbered: Spark cannot map dotted or repeated names."""
     return frame.toDF(*(f"c{place}" for place in range(len(frame.columns) - 1)), "items")
 
 

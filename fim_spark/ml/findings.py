@@ -1,5 +1,6 @@
 """What `evaluate` and `compare` find."""
 
+import operator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -91,7 +92,7 @@ def _sides(model: "AssociationModel", shared: Catalogue) -> Sides:
 
 
 def _passing(model: "AssociationModel", counts: Counts, found: np.ndarray) -> np.ndarray:
-    """A rule that the swarm missed, or whose itemset was not of the kind kept, is not new or gone for that."""
+    """A rule is not new or gone just because the swarm missed it, or its itemset was not closed."""
     if model.run["complete"] and model.run["kept"] == "all":
         return found
     return found | counts.reach(model._rule_settings(), model.run["min_count"])
@@ -107,7 +108,7 @@ def _hit_rates(
     trial = Trial(indexes, hashes(store.items), places, settings.top, settings.seed)
     with cached.log.timing("hit rate") as record:
         (tested, covered, hits), (_, _, baseline_hits) = store.reduce(
-            record["name"], trial.run, np.add
+            record["name"], trial.run, operator.add
         ).tolist()
     counts = {"coverage": covered, "hit_rate": hits, "best_sellers_hit_rate": baseline_hits}
     shares = {name: count / tested if tested else None for name, count in counts.items()}

@@ -1,6 +1,7 @@
 """Baskets that rules are applied to, whose items may be of another type than the model's."""
 
 import logging
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,9 +43,9 @@ def known_share(catalogue: Catalogue, cached: CachedBaskets) -> float:
     """The share of the items bought that the catalogue has. If it is 0, the input is surely the wrong one."""
     known = int(cached.items.counts[places_in(catalogue.values, cached.items.values) >= 0].sum())
     if not known and len(catalogue.values) and cached.total:
-        theirs = cached.items.values[:3].to_pylist()
+        ours, theirs = catalogue.values[-3:].to_pylist(), cached.items.values[:3].to_pylist()
         raise InputError(
-            f"None of these baskets' items is among the result's, such as {catalogue.values[-3:].to_pylist()}. "
+            f"None of these baskets' items is among the result's, such as {ours}. "
             f"{f'They have items such as {theirs}. ' if theirs else ''}Check the item column, and that "
             "items are spelled as they were when mined."
         )
@@ -52,13 +53,14 @@ def known_share(catalogue: Catalogue, cached: CachedBaskets) -> float:
 
 
 def shared_catalogue(first: Catalogue, second: Catalogue) -> Catalogue:
-    """The items of both in order of value: as text if only one has text, and as long if their widths differ."""
+    """The items of both, sorted: as text if only one has text, and as long if their widths differ."""
     kind = first.type
     if first.type.spark.simpleString() != second.type.spark.simpleString():
         text, other = sorted((first, second), key=lambda one: not isinstance(one.type.spark, StringType))
         _check_comparable(other.type.spark, text)
         kind = text.type if isinstance(text.type.spark, StringType) else ItemType(LongType())
-    values, labels = [one.values.cast(kind.arrow) for one in (first, second)], {}
+    values = [one.values.cast(kind.arrow) for one in (first, second)]
+    labels: dict[Any, str] = {}
     for one, cast in zip((first, second), values, strict=True):
         items = zip(one.values.to_pylist(), cast.to_pylist(), strict=True) if one.labels else ()
         labels |= {new: one.labels[old] for old, new in items if old in one.labels}

@@ -10,6 +10,7 @@ import numpy as np
 from fim_spark.core.rules import RuleQuery, Rules
 from fim_spark.engine import tables
 from fim_spark.engine.catalogue import Catalogue
+from fim_spark.io.reading import account_lines
 from fim_spark.report.selection import best, best_of_part
 from fim_spark.report.words import run_in_words
 
@@ -41,6 +42,7 @@ def render(model: "AssociationModel", size: int) -> tuple[str, dict[str, int]]:
         summary,
         run=model.run,
         sentences=run_in_words(model.run, settings, lambda item: names.get(str(item), str(item))),
+        account=account_lines(model.run["input"]) if "input" in model.run else [],
         advice=None if summary["rules"] else why_no_rules(model._query()),
         data=data,
         style=style,

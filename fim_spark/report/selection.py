@@ -25,7 +25,11 @@ def best(size: int, order: np.ndarray, query: RuleQuery, rules: Rules) -> Rules:
 
 
 def _strength(query: RuleQuery, rules: Rules) -> np.ndarray:
-    """Baskets times the log of lift, shared among the items, since a long rule mostly repeats short ones."""
+    """Baskets times log(lift) squared, so that best sellers do not lead by their numbers alone.
+
+    A long rule mostly repeats shorter ones, and counts for less.
+    """
     items = rules.antecedent.lengths + rules.consequent.lengths
+    log_lift = np.log(query.column(rules, "lift"))
     # Rounded, so that the two directions of a pair tie and the more confident one comes first.
-    return np.round(rules.freq * np.log(query.column(rules, "lift")) / (items - 1) ** 2, 6)
+    return np.round(rules.freq * log_lift * np.abs(log_lift) / (items - 1) ** 2, 6)

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from fim_spark.io.reading import account_lines
-
 _FILTERS = {
     "min_lift": "have a lift of at least {:g}",
-    "min_adjusted_lift": "have a lift of at least {:g} among like baskets",
+    "min_adjusted_lift": "have a lift of at least {:g} among similar baskets",
     "min_customers": "rest on at least {:,} different customers",
     "max_p_value": "are unlikely to be chance (significant at {:g})",
     "drop_redundant": "say more than a simpler rule does",
@@ -34,7 +32,7 @@ def share(value: float) -> str:
 def run_in_words(
     run: Mapping[str, Any], settings: Mapping[str, Any], name_of: Callable[[Any], str]
 ) -> list[str]:
-    """What was read, and what it took to be a rule."""
+    """What it took to be a rule."""
     conditions = [
         f"were seen in at least {run['min_count']:,} baskets "
         f"({share(run['min_count'] / max(1, run['baskets']))} of all)",
@@ -42,8 +40,6 @@ def run_in_words(
     ]
     listed = " and ".join(filter(None, [", ".join(conditions[:-1]), conditions[-1]]))
     sentences = [f"The rules kept are those that {listed}.", _KEPT.get(run["kept"])]
-    if "input" in run:
-        sentences += account_lines(run["input"])
     return [sentence for sentence in sentences if sentence]
 
 

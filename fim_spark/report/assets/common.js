@@ -59,7 +59,7 @@ function ruleText(rule) {
   ].join("<br>");
 }
 
-// Draws into the element `id`. A click on a point with `customdata` chooses that item.
+// Draws into the element `id`. A click chooses the item in a point's `customdata` or a label's `name`.
 function draw(id, traces, layout) {
   const chart = byId(id);
   const isNew = !chart.data;
@@ -68,5 +68,6 @@ function draw(id, traces, layout) {
   Plotly.react(chart, traces, { ...common, ...hover, ...layout }, { displayModeBar: false, responsive: true });
   if (isNew) {
     chart.on("plotly_click", ({ points: [{ customdata }] }) => customdata === undefined || choose(customdata));
+    chart.on("plotly_clickannotation", ({ annotation }) => choose(Number(annotation.name)));
   }
 }

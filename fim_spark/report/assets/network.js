@@ -1,16 +1,19 @@
 // The strongest rules as a graph. Items sit on a grid of cells, so that their names never overlap.
 "use strict";
 
-const NETWORK = { items: 28, links: 40, cellWidth: 118, rows: 7, sweeps: 400 };
+const NETWORK = { items: 28, links: 32, linksOfItem: 4, aroundChosen: 15, cellWidth: 118, rows: 7, sweeps: 400 };
 
 // One link for each pair of items, from the strongest rules. Those with one item a side come first.
-function strongestLinks(rules, room) {
+function strongestLinks(rules, room, chosen) {
   const links = new Map();
   const items = new Set();
+  const isCrowded = (item) =>
+    item !== chosen && [...links.values()].filter(({ from, to }) => from === item || to === item).length >= NETWORK.linksOfItem;
   const isPair = (rule) => rule.items.length === 2;
   for (const rule of [...rules.filter(isPair), ...rules.filter((one) => !isPair(one))]) {
     if (links.size >= NETWORK.links) break;
-    if (rule.lift <= 1 || items.size + rule.items.filter((item) => !items.has(item)).length > room) continue;
+    if (rule.lift <= 1 || rule.items.some(isCrowded)) continue;
+    if (items.size + rule.items.filter((item) => !items.has(item)).length > room) continue;
     for (const [from, to] of rule.left.flatMap((left) => rule.right.map((right) => [left, right]))) {
       const key = [from, to].sort().join();
       if (!links.has(key)) links.set(key, { from, to, rule });
@@ -68,7 +71,8 @@ function placed(items, links, cells) {
 
 function drawNetwork(rules, chosen) {
   const columns = Math.max(3, Math.floor(byId("network").clientWidth / NETWORK.cellWidth));
-  const [items, links] = strongestLinks(rules, Math.min(NETWORK.items, 4 * columns));
+  const room = Math.min(chosen === null ? NETWORK.items : NETWORK.aroundChosen, 4 * columns);
+  const [items, links] = strongestLinks(rules, room, chosen);
   const places = placed(items, links, gridCells(columns));
   const most = Math.max(...items.map((item) => data.items[item].count));
   const size = (item) => 10 + 14 * Math.sqrt(data.items[item].count / most);
@@ -78,14 +82,16 @@ function drawNetwork(rules, chosen) {
     ...{ text: "", arrowhead: 2, arrowwidth: 1.5, standoff: size(to) / 2 + 2, startstandoff: size(from) / 2 },
     arrowcolor: `rgba(20, 99, 158, ${0.2 + (0.65 * Math.log(rule.lift)) / highest})`,
   }));
+  const labels = items.map((item) => ({
+    ...places.get(item),
+    ...{ showarrow: false, yanchor: "top", yshift: -size(item) / 2, borderpad: 0, font: { size: 11 } },
+    ...{ bgcolor: "rgba(255, 255, 255, 0.85)", captureevents: true, name: String(item) },
+    text: chartText(nameOf(item), 16).split("<br>").slice(0, 4).join("<br>"),
+  }));
   const dots = {
     x: items.map((item) => places.get(item).x),
     y: items.map((item) => places.get(item).y),
-    mode: "markers+text",
-    text: items.map((item) => chartText(nameOf(item), 15).split("<br>").slice(0, 4).join("<br>")),
-    textposition: "bottom center",
-    textfont: { size: 11, shadow: "auto" },
-    cliponaxis: false,
+    mode: "markers",
     hovertext: items.map((item) => `${chartText(nameOf(item))}<br>In ${whole(data.items[item].count)} baskets`),
     hoverinfo: "text",
     customdata: items,
@@ -101,7 +107,7 @@ function drawNetwork(rules, chosen) {
   };
   const nothing = { text: "No rule here has a lift above 1.", showarrow: false, xref: "paper", yref: "paper" };
   draw("network", [middles, dots], {
-    annotations: links.length ? arrows : [nothing],
+    annotations: links.length ? [...arrows, ...labels] : [nothing],
     xaxis: { visible: false, range: [-0.5, columns - 0.4] },
     yaxis: { visible: false, range: [NETWORK.rows + 0.2, -0.3] },
     margin: { l: 0, r: 0, t: 0, b: 0 },

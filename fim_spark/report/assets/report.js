@@ -2,6 +2,7 @@
 "use strict";
 
 const PAGE_ROWS = 20;
+const SHORTLIST_ROWS = 10;
 const TYPING_PAUSE_MS = 150;
 const rules = data.rules.map(asRule);
 const shortlist = data.shortlist.map(({ rule, adjustedLift }, place) => ({ ...asRule(rule, place), adjustedLift }));
@@ -17,18 +18,27 @@ function side(items) {
   return items.flatMap((item, place) => (place ? [" + ", itemButton(item)] : [itemButton(item)]));
 }
 
+// Under a filter that leaves few of the shortlist, the strongest matching rules fill it up.
+function withStrongest(picks) {
+  const itemset = (rule) => [...rule.items].sort().join();
+  const listed = new Map(picks.map((rule) => [itemset(rule), rule]));
+  for (const rule of view.matching) {
+    if (listed.size < SHORTLIST_ROWS && rule.lift > 1 && !listed.has(itemset(rule))) listed.set(itemset(rule), rule);
+  }
+  return [...listed.values()];
+}
+
 function showShortlist(picks) {
   const entries = picks.map((rule) => {
     const figures =
-      `${percent(rule.confidence)} of the time (${whole(rule.both)} of ${whole(rule.leftCount)} baskets), ` +
-      `against ${percent(rule.usual)} of all baskets: ${times(rule.lift)} as likely` +
-      // Worth a word only where it changes the picture.
-      (rule.adjustedLift && rule.adjustedLift < 0.8 * rule.lift ? `, or ${times(rule.adjustedLift)} among like baskets.` : ".");
-    const words = ["Baskets with ", ...side(rule.left), " also have ", ...side(rule.right)];
-    return element("li", { value: rule.order }, ...words, element("div", { className: "note" }, figures));
+      `${whole(rule.both)} of ${whole(rule.leftCount)} baskets. That is ${times(rule.lift)} the usual ` +
+      percent(rule.usual) +
+      (rule.adjustedLift ? `, or ${times(rule.adjustedLift)} like for like.` : ".");
+    const words = [`${percent(rule.confidence)} of baskets with `, ...side(rule.left), " also have ", ...side(rule.right)];
+    return element("li", {}, ...words, element("div", { className: "note" }, figures));
   });
-  const why = shortlist.length ? "None of these matches. The table below has more." : "No rule stands out.";
-  byId("shortlist").replaceChildren(...(entries.length ? entries : [element("li", { className: "empty" }, why)]));
+  const nothing = element("li", { className: "empty" }, "No rule stands out.");
+  byId("shortlist").replaceChildren(...(entries.length ? entries : [nothing]));
 }
 
 function showTopItems() {
@@ -70,10 +80,11 @@ function showAll() {
   byId("matching").textContent = isFiltered ? `${whole(view.matching.length)} of the ${amount}` : `Showing the ${amount}`;
   byId("clear").hidden = view.item === null;
   byId("clear").textContent = view.item === null ? "" : `Only ${nameOf(view.item)} ✕`;
-  showShortlist(shortlist.filter(matches));
+  const picks = shortlist.filter(matches);
+  showShortlist(isFiltered ? withStrongest(picks) : picks);
   showTopItems();
   showTable();
-  drawNetwork(view.matching, view.item);
+  drawNetwork([...picks, ...view.matching], view.item);
   drawScatter(view.matching);
 }
 
