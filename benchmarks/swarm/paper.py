@@ -24,13 +24,16 @@ SETS = {
 TIMED = {"particles": 80, "iterations": 10, "inertia": 0.2, "vmax": 2, "c1": 1, "c2": 1}
 COUNTED = TIMED | {"iterations": 20, "inertia": 0.4, "vmax": 3}
 VARIED = {1: ("particles", (20, 40, 80, 160)), 2: ("iterations", (5, 10, 20, 40))}
-TIMED_RUNS = 3
 
 
 def seconds(baskets, goal, settings):
-    started = time.perf_counter()
-    search(baskets, goal, SwarmSettings(**settings))
-    return time.perf_counter() - started
+    """The median of five seeds, or of fewer once they have taken a second."""
+    times = []
+    while len(times) < 5 and sum(times) < 1:
+        started = time.perf_counter()
+        search(baskets, goal, SwarmSettings(**settings, seed=len(times)))
+        times.append(time.perf_counter() - started)
+    return median(times)
 
 
 def time_against_bpso(arguments, panels, varied, values):
@@ -40,11 +43,7 @@ def time_against_bpso(arguments, panels, varied, values):
         seconds(baskets, goal, TIMED | {"variant": "paper"})  # loads the kernels
         times = {}
         for variant in ("bpso", "paper"):
-            settings = [TIMED | {"variant": variant, varied: value} for value in values]
-            seeds = range(min(TIMED_RUNS, arguments.seeds))
-            times[variant] = [
-                median(seconds(baskets, goal, one | {"seed": seed}) for seed in seeds) for one in settings
-            ]
+            times[variant] = [seconds(baskets, goal, TIMED | {"variant": variant, varied: n}) for n in values]
             panel.plot(values, times[variant], marker="o", label=variant)
         print_row(
             title, *(f"{plain:.3f} / {paper:.3f}" for plain, paper in zip(*times.values(), strict=True))

@@ -33,7 +33,7 @@ class Fitness:
 
 
 def psofim(fitness, random, size, iterations, first_length):
-    """Random bit vectors. A bit is copied from its own best, the global best or itself, and seldom flipped."""
+    """Random bit vectors. A bit is copied from either best or kept, and seldom flipped."""
     chance = min(0.5, first_length / len(fitness.items))
     swarm = [frozenset(item for item in fitness.items if random.random() < chance) for _ in range(size)]
     bests = swarm

@@ -16,7 +16,7 @@ from fim_spark.core.swarm.full import Full
 from fim_spark.core.swarm.loop import fly
 from fim_spark.settings.swarm import SwarmSettings
 
-SMALL_SWARM = 256
+SMALL_SWARMS = (256, 1024)
 
 
 def number_of_itemsets(rows, min_count):
@@ -51,12 +51,17 @@ ROWS = [
 ]
 
 
-class Restarts(Full):
-    """The same survey, repair and climb, but no velocities, bests or leads: a climb ends in a random mask."""
+class Walk(Full):
+    """The same survey and repair with no velocities, bests or leads. A particle that cannot climb restarts.
 
-    def __init__(self, baskets, goal, settings, length, climbs_known_ground):
+    The step back from a covered position nearly always leaves a way up, so this is a local search.
+    """
+
+    climbs_above = 1
+
+    def __init__(self, baskets, goal, settings, length, climb):
         super().__init__(baskets, goal, settings)
-        self.length, self.climbs_known_ground = length, climbs_known_ground
+        self.length, self.climb = length, climb
 
     def leads(self, wanted, taken):
         return masks.empty(0)
@@ -68,35 +73,44 @@ class Restarts(Full):
 
     def _explore(self, view, active):
         gained = super()._explore(view, active)
-        if self.climbs_known_ground:
+        if self.climb != "to new ground":
             bits = active[masks.owners(view.extensions)] << 32 | view.extensions.items
-            self.uphill = masks.chains_of(bits, self.random.random(len(bits)), self.size)
+            preference = view.counts if self.climb == "greedily" else self.random.random(len(bits))
+            self.uphill = masks.chains_of(bits, preference, self.size)
         return gained
 
 
+class Restarts(Walk):
+    """Repair a random mask, climb from it, and start again."""
+
+    def _stepped_back(self, position):
+        return position
+
+
 def uncovered(variant, rows, budget=np.inf):
-    """The percentage left uncovered after the last iteration, or the first that spends the budget of masks."""
+    """The percentage left uncovered at the end, or once the budget of masks is spent."""
     for _ in fly(variant):
         if variant.masks_counted >= budget:
             break
     return 100 - coverage(variant.answer(), rows, variant.goal)
 
 
-def against_restarts(folder, seeds):
+def against_restarts(folder, seeds, particles):
     rows, (baskets, goal) = rows_of(folder, "chess"), problem(folder, "chess", 0.5)
     results = {}
     for seed in seeds:
-        settings = SwarmSettings(particles=SMALL_SWARM, seed=seed)
+        settings = SwarmSettings(particles=particles, seed=seed)
         swarm, endless = Full(baskets, goal, settings), replace(settings, iterations=1000)
         results.setdefault("the swarm", []).append(uncovered(swarm, rows))
         rivals = {"the swarm with c1 = c2 = 0": Full(baskets, goal, replace(endless, c1=0, c2=0))}
-        for length, known in product((4, 8, 16), (False, True)):
-            name = f"restarts from {length} items, climbing {'always' if known else 'to new ground'}"
-            rivals[name] = Restarts(baskets, goal, endless, length, known)
+        rivals["local search"] = Walk(baskets, goal, endless, 8, "at random")
+        for length, climb in product((4, 8, 16), ("to new ground", "greedily", "at random")):
+            name = f"restarts from {length} items, climbing {climb}"
+            rivals[name] = Restarts(baskets, goal, endless, length, climb)
         for name, rival in rivals.items():
             results.setdefault(name, []).append(uncovered(rival, rows, swarm.masks_counted))
     for name, values in results.items():
-        print_values(f"chess at 0.5, {SMALL_SWARM} particles, {name}", "uncovered, %", values)
+        print_values(f"chess at 0.5, {particles} particles, {name}", "uncovered, %", values)
 
 
 def print_values(name, measure, values):
@@ -116,8 +130,9 @@ def main():
             print_values(
                 title, measure, [MEASURES[measure](found, rows, goal, baskets.codes) for found in runs]
             )
-    if wanted("restarts", arguments):
-        against_restarts(arguments.data, seeds)
+    for particles in SMALL_SWARMS:
+        if wanted(f"restarts of {particles}", arguments):
+            against_restarts(arguments.data, seeds, particles)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,8 @@ ITERATIONS_PER_FLOOR = 3
 class Full(Variant):
     """An iteration either surveys the pairs, or repairs every particle and then looks around it."""
 
+    climbs_above = PEAKS_PER_PARTICLE  # extensions; fewer are left to the archive
+
     def __init__(self, baskets: Baskets, goal: Goal, settings: SwarmSettings) -> None:
         super().__init__(baskets, goal, settings)
         self.archive = Archive(len(baskets.codes))
@@ -49,7 +51,7 @@ class Full(Variant):
             self._survey()
             return masks.empty(self.size), fitness
         counted = self.terrain.masks_counted
-        position, active = self._settle(self.terrain.repair(moved))
+        position, active = self._settle(self._stepped_back(self.terrain.repair(moved)))
         view = self.terrain.look(position.take(active))
         fitness[active] = self._explore(view, active) * (view.spots.itemsets.lengths + self.iteration)
         self.masks_counted += self.terrain.masks_counted - counted
@@ -89,7 +91,7 @@ class Full(Variant):
         return self.findings.answer([self.singles, self.terrain.pairs, self.archive.peaks])
 
     def leads(self, wanted: int, taken: Itemsets) -> Itemsets:
-        """Itemsets to look around next: in turn a peak, a strong pair and one of the most frequent found."""
+        """Itemsets to look around next: mostly peaks, but also strong pairs and the most frequent found."""
         peaks = self.archive.peaks.take(self.random.permutation(len(self.archive.peaks)))
         return self.terrain.unvisited([peaks, self.strong_pairs, self.findings.pool], wanted, taken)
 
@@ -105,8 +107,15 @@ class Full(Variant):
         self.strong_pairs = self.terrain.strongest_pairs(self.size * self.settings.iterations + POOL_SIZE)
         self.uphill = masks.empty(self.size)
 
+    def _stepped_back(self, position: Itemsets) -> Itemsets:
+        """Each position that the archive covers loses a random item, which opens other ways up."""
+        rows = np.flatnonzero(position.lengths > 2)
+        rows = rows[~self.archive.lacks(position.take(rows), masks.empty(len(rows)))[0]]
+        dropped = self.random.integers(position.lengths[rows])
+        return masks.replaced(position, rows, position.without(rows, dropped[:, None]))
+
     def _settle(self, position: Itemsets) -> tuple[Itemsets, np.ndarray]:
-        """Send each particle on known ground to a lead. Returns the positions, and the particles to count."""
+        """Send each particle on a visited spot to a lead. Returns the positions, and who to count."""
         fresh = self.terrain.looked.novel(masks.hashes(position))
         fresh = fresh[self.terrain.worth_a_look(position)[fresh]]
         idle = np.setdiff1d(np.arange(self.size), fresh)
@@ -119,7 +128,8 @@ class Full(Variant):
         """Archive the ground that these particles gained, plan their climbs, and return which gained any."""
         self.archive.drop_below(self.findings.min_count)
         is_new, leads_on = self.archive.lacks(view.spots.itemsets, view.extensions)
-        rows, steps = masks.owners(view.extensions), self.random.permutation(np.flatnonzero(leads_on))
+        rows, steps = masks.owners(view.extensions), np.flatnonzero(leads_on)
+        steps = steps[np.argsort(-view.counts[steps], kind="stable")]
         openings = np.bincount(rows[steps], minlength=len(active))
 
         # Extensions of a spot with few of them are nearest to being maximal.
@@ -129,10 +139,10 @@ class Full(Variant):
         self.findings.add(gained)
         self.archive.add(gained)
 
-        # A climb starts with a step onto new ground, and goes on by the extensions that lose fewest baskets.
+        # A climb takes the extensions that lose the fewest baskets, but first the best one onto new ground.
         preference = view.counts.astype(float)
         preference[steps[np.unique(rows[steps], return_index=True)[1]]] = np.inf
-        climbs = ((openings > 0) & (view.extensions.lengths > 1))[rows]
+        climbs = ((openings > 0) & (view.extensions.lengths > self.climbs_above))[rows]
         bits = active[rows] << 32 | view.extensions.items
         self.uphill = masks.chains_of(bits[climbs], preference[climbs], self.size)
         return is_new | (openings > 0)

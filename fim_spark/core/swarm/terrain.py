@@ -11,6 +11,8 @@ from fim_spark.core.swarm.findings import Findings
 from fim_spark.core.swarm.partners import Partners, frequent_pairs
 from fim_spark.core.swarm.probes import probe
 
+FIRST_SOURCE_TURNS = 8
+
 
 @dataclass(frozen=True)
 class View:
@@ -59,22 +61,30 @@ class Terrain:
         return (itemsets.lengths >= self.shortest) & (itemsets.lengths <= self.reach)
 
     def unvisited(self, sources: list[Counted], wanted: int, taken: Itemsets) -> Itemsets:
-        """Distinct itemsets that still need a look and are not `taken`, from each source in turn."""
+        """Distinct itemsets that still need a look and are not `taken`, from each source in turn.
+
+        The first source has several turns for each one of the others.
+        """
         parts = []
         for source in sources:
             rows = np.flatnonzero(self.worth_a_look(source.itemsets) & (source.counts >= self.min_count))
             rows = rows[self.looked.lacks(masks.hashes(source.itemsets)[rows])]
             parts.append(source.itemsets.take(rows[: wanted + len(taken)]))
         turns = np.concatenate([np.arange(len(part)) for part in parts])
+        turns[: len(parts[0])] //= FIRST_SOURCE_TURNS
         queue = Itemsets.concat([taken, Itemsets.concat(parts).take(np.argsort(turns, kind="stable"))])
         rows = self.looked.novel(masks.hashes(queue))
         return queue.take(rows[rows >= len(taken)][:wanted])
 
     def repair(self, chains: Itemsets) -> Itemsets:
-        """At most one pass. Drop the ruled-out items, and keep each chain's longest frequent prefix."""
+        """At most one pass. Drop the ruled-out items, and keep each chain's longest frequent prefix.
+
+        A chain that was looked around already is not counted and comes back empty.
+        """
         chains = masks.only(chains, self.baskets.counts[chains.items] >= self.min_count)
         chains = self.partners.compatible(chains)
         chains = masks.only(chains, masks.depths(chains) <= self.max_length)
+        chains = masks.only(chains, self.looked.lacks(masks.hashes(chains))[masks.owners(chains)])
         counts, _ = probe(self.baskets, "repair", chains, masks.empty(len(chains)))
         self.masks_counted += len(counts)
         rows, depths = masks.owners(chains), masks.depths(chains)
