@@ -5,7 +5,7 @@ source "$(dirname "$0")/setup.sh"
 
 has_dependencies() {
     "$1" -c 'import sys, importlib.util as u
-sys.exit(sys.version_info < (3, 11) or not all(map(u.find_spec, "click numba pandas pyarrow rich scipy".split())))' 2>/dev/null
+sys.exit(sys.version_info < (3, 11) or not all(map(u.find_spec, "click numba pandas pyarrow rich".split())))' 2>/dev/null
 }
 
 # The driver's Python: the one that Spark's variables name, or the one on PATH, or else one that we set up.

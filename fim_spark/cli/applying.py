@@ -15,10 +15,10 @@ from fim_spark.engine.caching import CachedBaskets, cached_baskets
 from fim_spark.engine.jobs import job
 from fim_spark.io import files
 from fim_spark.io.publish import check_output, publishing
-from fim_spark.io.reading import Source, open_input
+from fim_spark.io.reading import Source, open_input, paths_read
 from fim_spark.ml.model import AssociationModel
 from fim_spark.ml.new_baskets import conformed
-from fim_spark.settings.base import Settings, camel_case, describe, flag
+from fim_spark.settings.base import Settings, as_flags, camel_case, describe
 from fim_spark.settings.input import InputSettings
 from fim_spark.settings.mining import RuleSettings, ScopeSettings
 
@@ -47,13 +47,7 @@ def input_settings(model: AssociationModel, values: Mapping[str, Any]) -> InputS
     names = _ALWAYS if chosen & set(_LAYOUT) else (*_LAYOUT, *_WITH_LAYOUT, *_ALWAYS)
     inherited = {name: stored[name] for name in names if name in stored and name not in chosen}
     if inherited:
-        words = [
-            word
-            for name, value in inherited.items()
-            for one in (value if isinstance(value, list) else [value])
-            for word in ([flag(name)] if one is True else [flag(name), one])
-        ]
-        log.info("Reading the input as the result's was read: %s", shlex.join(words))
+        log.info("Reading the input as the result's was read: %s", shlex.join(as_flags(inherited)))
     return InputSettings.pick({**values, **inherited, "across": None})
 
 
@@ -87,9 +81,7 @@ class Output:
         read: Sequence[str],
         source: InputSettings,
     ) -> "Output":
-        inputs = [*read, *filter(None, [source.products])]
-        if source.table and spark.catalog.tableExists(source.table):
-            inputs += spark.table(source.table).inputFiles()
+        inputs = paths_read(spark, read, source)
         check_output(spark, path, overwrite, inputs, f"_{command}.json")
         return Output(spark, command, path, overwrite, inputs)
 
@@ -108,12 +100,3 @@ class Output:
     def publish(self, table: DataFrame, summary: dict[str, Any]) -> None:
         with self.publishing(table, summary):
             pass
-
-
-def named(items: Sequence[Any], labels: Mapping[Any, str]) -> str:
-    return " + ".join(str(labels.get(item, item)) for item in items)
-
-
-def shown(value: float | None, spec: str) -> str:
-    """A figure that may be undefined."""
-    return "-" if value is None else format(value, spec)

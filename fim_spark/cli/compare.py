@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import click
-import pyarrow.compute as pc
 
-from fim_spark.cli.applying import Output, named, shown
+from fim_spark.cli.applying import Output
 from fim_spark.cli.console import say, show_result, show_table
 from fim_spark.cli.mining import miner_for, mining, mining_options
 from fim_spark.cli.options import json_option, output_options
 from fim_spark.cli.session import spark_session
+from fim_spark.cli.summary import shown, sides
 from fim_spark.errors import InputError
 from fim_spark.io.reading import account_lines
 from fim_spark.io.reading.listing import list_files
@@ -52,10 +52,7 @@ def command(before: str, after: str, output: str, overwrite: bool, as_json: bool
         for side, (model, _) in zip(SIDES, (old, new), strict=True):
             summary[side]["input"] = model.run["input"]
         out.publish(found.rules, summary)
-        rows = {
-            change: found._rows.filter(pc.equal(found._rows["change"], change))[:SHOWN_RULES].to_pylist()
-            for change in CHANGES
-        }
+        rows = found._first_rows("change", CHANGES, SHOWN_RULES)
         has_rules = any(summary[side]["rules"] for side in SIDES)
         summary |= {
             "output": output,
@@ -89,8 +86,7 @@ def _show(summary: Mapping[str, Any], labels: Mapping[Any, str]) -> None:
 def _cells(rule: Mapping[str, Any], labels: Mapping[Any, str]) -> list[str]:
     figures = {"freq": ",", "confidence": ".1%", "lift": ",.2f"}
     return [
-        named(rule["antecedent"], labels),
-        named(rule["consequent"], labels),
+        *sides(rule, labels),
         *(
             " to ".join(shown(rule[f"{side}_{name}"], spec) for side in SIDES)
             for name, spec in figures.items()

@@ -4,20 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import click
-import pyarrow.compute as pc
 
-from fim_spark.cli.applying import (
-    Output,
-    input_settings,
-    named,
-    scanning,
-    shown,
-    stored_model,
-    stored_options,
-)
+from fim_spark.cli.applying import Output, input_settings, scanning, stored_model, stored_options
 from fim_spark.cli.console import say, show_result, show_table
 from fim_spark.cli.options import json_option, output_options
 from fim_spark.cli.session import spark_session
+from fim_spark.cli.summary import shown, sides
 from fim_spark.io.reading import account_lines
 from fim_spark.ml.findings import evaluation
 from fim_spark.settings.applying import EvaluateSettings
@@ -52,11 +44,7 @@ def command(
         summary = {"result": result, "input": account, **found.summary}
         if out:
             out.publish(found.rules, summary)
-        rows = {
-            status: found._rows.filter(pc.equal(found._rows["status"], status))[:SHOWN_RULES].to_pylist()
-            for status in _TITLES
-        }
-        summary |= {"output": output, "shown": rows}
+        summary |= {"output": output, "shown": found._first_rows("status", _TITLES, SHOWN_RULES)}
         show_result(as_json, summary, lambda: _show(summary, model.labels))
 
 
@@ -89,8 +77,7 @@ def _show(summary: Mapping[str, Any], labels: Mapping[Any, str]) -> None:
 
 def _cells(rule: Mapping[str, Any], labels: Mapping[Any, str]) -> list[str]:
     return [
-        named(rule["antecedent"], labels),
-        named(rule["consequent"], labels),
+        *sides(rule, labels),
         *(shown(rule[name], ".1%") for name in ("mined_confidence", "confidence")),
         *(shown(rule[name], ",.2f") for name in ("mined_lift", "lift")),
         f"{rule['freq']:,}",

@@ -10,6 +10,7 @@ from fim_spark.cli.options import json_option, output_options
 from fim_spark.cli.session import spark_session
 from fim_spark.cli.summary import SHOWN_RULES, show_summary
 from fim_spark.io.publish import check_output
+from fim_spark.io.reading import paths_read
 from fim_spark.ml.advice import why_no_itemsets, why_no_rules
 from fim_spark.ml.persistence import save_result
 
@@ -28,10 +29,7 @@ def command(
     if not inputs and not source_settings.table:
         raise click.UsageError("Name the input: files, folders or globs, or --table.")
     with spark_session(uses_catalog=bool(source_settings.table)) as spark:
-        read = [*inputs, *filter(None, [source_settings.products])]
-        read += (
-            spark.table(source_settings.table).inputFiles() if _is_table(spark, source_settings.table) else []
-        )
+        read = paths_read(spark, inputs, source_settings)
         check_output(spark, output, overwrite, read)
         with mining(spark, inputs, source_settings, miner, strata_if_cheap=rules) as (model, cached):
             listed = model._listing()
@@ -45,7 +43,3 @@ def command(
         shown = model._shortlist_rows(SHOWN_RULES) if run["rules"] else []
         summary = run | {"output": output, "advice": advice, "shortlist": shown}
         show_result(as_json, summary, lambda: show_summary(summary, model))
-
-
-def _is_table(spark: Any, name: str | None) -> bool:
-    return bool(name) and spark.catalog.tableExists(name)

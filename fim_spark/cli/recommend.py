@@ -6,10 +6,11 @@ from typing import Any
 import click
 from pyspark.sql import functions as F
 
-from fim_spark.cli.applying import Output, input_settings, named, scanning, stored_model, stored_options
+from fim_spark.cli.applying import Output, input_settings, scanning, stored_model, stored_options
 from fim_spark.cli.console import say, show_result, show_table
 from fim_spark.cli.options import json_option, output_options
 from fim_spark.cli.session import spark_session
+from fim_spark.cli.summary import named
 from fim_spark.io.reading import account_lines
 from fim_spark.ml.advice import why_no_rules
 from fim_spark.ml.new_baskets import known_share

@@ -5,8 +5,9 @@ from typing import Any
 import click
 from pyspark.sql import functions as F
 
+from fim_spark.cli.applying import stored_model, stored_options
 from fim_spark.cli.console import say, show_result
-from fim_spark.cli.options import given, json_option, output_options, settings_options
+from fim_spark.cli.options import given, json_option, output_options
 from fim_spark.cli.session import spark_session
 from fim_spark.cli.summary import show_rules
 from fim_spark.errors import InputError
@@ -14,10 +15,8 @@ from fim_spark.io.publish import check_output
 from fim_spark.ml.advice import why_no_rules
 from fim_spark.ml.model import AssociationModel
 from fim_spark.ml.persistence import save_result
-from fim_spark.settings.base import camel_case, check_together, describe
+from fim_spark.settings.base import check_together
 from fim_spark.settings.mining import MEASURES, RuleSettings, ScopeSettings
-
-_AS_STORED = {one.name: None for group in (ScopeSettings, RuleSettings) for one in describe(group)}
 
 
 @click.command()
@@ -34,7 +33,7 @@ _AS_STORED = {one.name: None for group in (ScopeSettings, RuleSettings) for one 
 @click.option(
     "--top", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many to show."
 )
-@settings_options(ScopeSettings, RuleSettings, defaults=_AS_STORED)
+@stored_options()
 @output_options("Also write the result under these settings to a new folder.", required=False)
 @json_option
 def command(
@@ -54,9 +53,7 @@ def command(
     with spark_session() as spark:
         if output:
             check_output(spark, output, overwrite)
-        model = AssociationModel.load(result).where(
-            **{camel_case(name): values[name] for name in given() & set(values)}
-        )
+        model = stored_model(result, values)
         if output:
             save_result(model, output, overwrite)
         total = model._rule_count()

@@ -185,9 +185,9 @@ def _configure(spark: "SparkSession", scratch: Path) -> None:
 
 
 def zip_package(folder: Path) -> Path:
-    """Write the package's source as a zip that executors can import."""
+    """Write the package, with the report's assets, as a zip that Python can import."""
     target = folder / "fim_spark.zip"
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in sorted(_PACKAGE.rglob("*.py")):
+        for path in sorted([*_PACKAGE.rglob("*.py"), *_PACKAGE.glob("report/assets/*")]):
             archive.write(path, path.relative_to(_PACKAGE.parent))
     return target

@@ -43,23 +43,25 @@ def show_summary(summary: Mapping[str, Any], model: AssociationModel) -> None:
 
 def show_rules(rows: Sequence[Mapping[str, Any]], labels: Mapping[Any, str], title: str) -> None:
     figures = [name for name in rows[0] if name not in _NOT_SHOWN]
-
-    def side(items: Sequence[Any]) -> str:
-        return " + ".join(str(labels.get(item, item) if labels else item) for item in items)
-
     show_table(
         ["if", "then", *("baskets" if name == "freq" else name.replace("_", " ") for name in figures)],
-        [
-            [
-                side(row["antecedent"]),
-                side(row["consequent"]),
-                *(_figure(name, row[name]) for name in figures),
-            ]
-            for row in rows
-        ],
+        [[*sides(row, labels), *(_figure(name, row[name]) for name in figures)] for row in rows],
         title,
         text_columns=2,
     )
+
+
+def named(items: Sequence[Any], labels: Mapping[Any, str]) -> str:
+    return " + ".join(str(labels.get(item, item) if labels else item) for item in items)
+
+
+def sides(rule: Mapping[str, Any], labels: Mapping[Any, str]) -> list[str]:
+    return [named(rule[side], labels) for side in ("antecedent", "consequent")]
+
+
+def shown(value: float | None, spec: str) -> str:
+    """A figure that may be undefined."""
+    return "-" if value is None else format(value, spec)
 
 
 def _figure(name: str, value: float | None) -> str:

@@ -94,7 +94,7 @@ class Baskets:
         return Baskets(store, store.total, codes, store.item_counts[codes], log=log or PassLog())
 
     def gated(self, gates: Sequence[np.ndarray], allowed: np.ndarray, min_count: int) -> "Baskets":
-        """The baskets with a rank of each gate, and the `allowed` ranks that are frequent there, ranked anew."""
+        """The baskets with a rank of each gate, and the `allowed` ranks frequent there, ranked anew."""
         view = replace(self, gates=tuple(self.codes[gate] for gate in gates))
         with self.log.timing("items in the constrained baskets", [1], len(self.codes)) as record:
             found = self.store.reduce(record["name"], view.scope().item_counts, operator.add)

@@ -82,7 +82,9 @@ def _append_slab(
 @helper
 def spot_at(block: Block, index: int) -> int:
     """`block.spots[index]`. Spots are read in order but point all over memory, hence the prefetch."""
-    prefetch(block.items, block.spots[index + LOOKAHEAD])
+    ahead = block.spots[index + LOOKAHEAD]
+    prefetch(block.items, ahead)
+    prefetch(block.items, ahead + 14)  # The basket may run on into the next cache line.
     return uint64(block.spots[index])
 
 
@@ -92,15 +94,23 @@ def count_partners(block: Block, root: int, counts: np.ndarray, partners: np.nda
 
     `counts` must be all zero, and the caller zeroes it again. `partners` has one entry more than it.
     """
-    found = 0
-    for index in range(block.spot_starts[root], block.spot_starts[root + 1]):
+    first, stop, found = block.spot_starts[root], block.spot_starts[root + 1], 0
+    # Listing partners as they come doubles the cost of each, so with many baskets they are looked for after.
+    list_now = 16 * (stop - first) < len(counts) - root
+    for index in range(first, stop):
         at = spot_at(block, index)
-        while block.items[at] >= 0:
-            item = uint64(block.items[at])
-            partners[uint64(found)] = item
-            found += counts[item] == 0
-            counts[item] += 1
+        item = block.items[at]
+        while item >= 0:
+            if list_now:
+                partners[uint64(found)] = item
+                found += counts[uint64(item)] == 0
+            counts[uint64(item)] += 1
             at += uint64(1)
+            item = block.items[at]
+    if not list_now:
+        for rank in range(uint64(root), uint64(len(counts))):
+            partners[uint64(found)] = rank
+            found += counts[rank] != 0
     return found
 
 
@@ -113,6 +123,8 @@ def project(block: Block, first: int, stop: int, row_of_item: np.ndarray, bitmap
     for index in range(stop - first):
         at = spot_at(block, first + index)
         word, bit = uint64(index >> 6), uint64(1) << uint64(index & 63)
-        while block.items[at] >= 0:
-            bitmaps[row_of_item[uint64(block.items[at])] + word] |= bit
+        item = block.items[at]
+        while item >= 0:
+            bitmaps[row_of_item[uint64(item)] + word] |= bit
             at += uint64(1)
+            item = block.items[at]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numba import int64
 
 from fim_spark.core.jit import kernel
 from fim_spark.core.tree import UNKNOWN, Links, Tree, child_with, step
@@ -53,7 +54,7 @@ def _join_and_prune(
         for at in range(depth - 1, -1, -1):
             path[at], ancestor = ancestor, links.parent[ancestor]
         for left_out in range(depth - 1):
-            subset = np.int64(links.parent[path[left_out]])
+            subset = int64(links.parent[path[left_out]])
             for at in range(left_out + 1, depth):
                 subset = step(links, subset, links.item[path[at]], True)
             subsets[left_out] = subset
@@ -79,6 +80,6 @@ def _judge(
         parent = links.parent[node]
         keep = count[node] >= min_count and kept[parent] and not perfect[parent]
         if keep:
-            joined = child_with(links, np.int64(links.parent[parent]), links.item[node])
+            joined = child_with(links, int64(links.parent[parent]), links.item[node])
             keep = kept[joined] and not perfect[joined]
         kept[node], perfect[node] = keep, count[node] == count[parent]

@@ -9,6 +9,7 @@ the end, or X's node has a child. So it is enough to take each path item out of 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numba import int64
 
 from fim_spark.core.itemsets import insert_sorted
 from fim_spark.core.jit import kernel
@@ -51,7 +52,7 @@ def _strike_subsets(
         # `tail` holds, in order, the whole itemset's items that were added at or below `taken`.
         size, extra, taken = 0, links.chain[node], node
         while taken:
-            above = np.int64(links.parent[taken])
+            above = int64(links.parent[taken])
             while extra != links.chain[above]:
                 insert_sorted(tail, 0, size, links.item[extra])
                 size, extra = size + 1, links.chain[extra]

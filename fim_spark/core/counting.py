@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from fim_spark.core.blocks import Block, project
 from fim_spark.core.intrinsics import popcount
@@ -92,7 +92,7 @@ def _count(
     prefixes: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    top = np.int64(0)
+    top = int64(0)
     while top < len(counts):
         root, end = candidates.item[top], candidates.stop[top]
         first, last = block.spot_starts[root], block.spot_starts[root + 1]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from fim_spark.core.blocks import Block, count_partners
 from fim_spark.core.goal import Goal
@@ -67,7 +67,7 @@ def explore(block: Block, roots: np.ndarray, goal: Goal, max_nodes: int, keep_ti
         scratch = _scratch(block, goal)
         state = scratch.state[0]
         state["min_count"], state["keep_ties"], state["size"] = min_count, keep_ties, size
-        out = Nodes(*np.empty((3, room), np.int32), np.empty(room, bool))
+        out = Nodes(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.int32, bool)))
         done, nodes, size = _explore(block, roots, scratch, np.empty(room, np.uint64), out)
         if state["size"] > state["size_limit"] or state["nodes"] > node_limit(goal):
             raise _over_limit(state, goal)
@@ -152,7 +152,7 @@ def _search(node: int, count: int, bits: int, scratch: Scratch, arena: np.ndarra
             frame.next += 1
             if not out.perfect[node]:
                 break
-        count, bit = np.int64(out.baskets[node]), np.int64(scratch.bit_of_item[out.item[node]])
+        count, bit = int64(out.baskets[node]), int64(scratch.bit_of_item[out.item[node]])
         table, below = arena[frame.base :], scratch.frames[depth + 1]
         below.base = frame.base + frame.rows * (frame.words + 1)
         below.rows, below.words, below.extras = 0, (bit + 63) >> 6, frame.extras
@@ -183,7 +183,7 @@ def _add_children(
         present = keep[word]
         while present:
             bit = (word << 6) + highest_bit(present)
-            mask, weight = ONE << uint64(bit & 63), np.int64(scratch.weights[bit])
+            mask, weight = ONE << uint64(bit & 63), int64(scratch.weights[bit])
             present ^= mask
             scratch.weights[bit] = 0
             if weight >= state.min_count:
@@ -210,7 +210,7 @@ def _account(count: int, depth: int, extras: int, scratch: Scratch) -> None:
     if depth + extras > state.longest:
         state.longest, state.longest_count = depth + extras, count
     if state.top_k and count >= state.min_count:
-        listed = np.int64(min(size, state.top_k))
+        listed = int64(min(size, state.top_k))
         histogram[count] += listed
         state.above += listed
         while state.above - state.keep_ties * histogram[state.min_count] >= state.top_k:

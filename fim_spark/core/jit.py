@@ -79,8 +79,9 @@ def _cache_root() -> Path | None:
     """The first usable cache folder. It must be this user's own, because cached code is executed."""
     user = os.getuid() if hasattr(os, "getuid") else 0
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for parent in filter(os.path.isabs, (numba.config.CACHE_DIR, home, tempfile.gettempdir())):
-        folder = Path(parent, f"fim_spark-kernels-{user}")
+    parents = map(Path, (numba.config.CACHE_DIR, home, tempfile.gettempdir()))
+    for parent in filter(Path.is_absolute, parents):
+        folder = parent / f"fim_spark-kernels-{user}"
         with suppress(OSError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if folder.lstat().st_uid == user and os.access(folder, os.W_OK):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from fim_spark.core.blocks import Block, spot_at
 from fim_spark.core.counting import Candidates, forget_subtree, intersect, project_subtree
@@ -52,7 +52,7 @@ def _tally_labels(
     labels: _Labels,
     out: Tallied,
 ) -> None:
-    top, filled = np.int64(0), 0
+    top, filled = int64(0), 0
     while top < len(node_at):
         first, stop = block.spot_starts[candidates.item[top]], block.spot_starts[candidates.item[top] + 1]
         for index in range(stop - first):

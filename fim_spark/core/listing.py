@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from numba import int64
 
 from fim_spark.core.goal import NO_LIMIT
 from fim_spark.core.itemsets import Counted, Itemsets, insert_sorted
@@ -151,7 +152,7 @@ def _sizes(
 ) -> None:
     for node in range(len(sizes)):
         if chosen[node]:
-            depth, extras = np.int64(links.depth[node]), np.int64(links.extras[node])
+            depth, extras = int64(links.depth[node]), int64(links.extras[node])
             shortest = max(min_length, depth + extras) if whole else min_length
             sizes[node] = family_size(depth, extras, shortest, max_length)
 
@@ -199,9 +200,9 @@ def _expand(
     path, extra, picks = scratch[0], scratch[1], scratch[2]
     row, filled, to_skip = 0, 0, float(skip)
     for node in nodes:
-        depth, extras = np.int64(links.depth[node]), np.int64(links.extras[node])
+        depth, extras = int64(links.depth[node]), int64(links.extras[node])
         _gather(links, node, links.parent, labels, path)
-        _gather(links, np.int64(links.chain[node]), links.chain, labels, extra)
+        _gather(links, int64(links.chain[node]), links.chain, labels, extra)
         for picked in range(max(extras * whole, min_length - depth), min(extras, max_length - depth) + 1):
             if to_skip > 0 and to_skip >= binomial(extras, picked):
                 to_skip -= binomial(extras, picked)

@@ -4,14 +4,16 @@ A table is `rows` rows in one uint64 arena, from `base` on. A row is a weight an
 bits. Equal rows merge, which is what makes dense data cheap: deep in the search, few distinct rows are left.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from fim_spark.core.blocks import Block, spot_at
 from fim_spark.core.intrinsics import lowest_bit
 from fim_spark.core.jit import helper
 
-ONE = np.uint64(1)
+ONE: Any = np.uint64(1)
 
 
 @helper
@@ -75,7 +77,7 @@ def merge_rows(table: np.ndarray, rows: int, words: int, keep: np.ndarray, slots
                 table[other] += weight
                 break
             slot = (slot + ONE) & last_slot
-    return np.int64(end // width)
+    return int64(end // width)
 
 
 @helper
@@ -90,4 +92,4 @@ def split_off(table: np.ndarray, rows: int, words: int, bit: int, out: np.ndarra
             for column in range(out_width):
                 out[end + column] = table[at + column]
             end += out_width
-    return np.int64(end // out_width)
+    return int64(end // out_width)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from fim_spark.core.itemsets import Itemsets, offsets_of, ranges, slices
 from fim_spark.core.jit import helper, kernel
@@ -183,7 +184,7 @@ def _walk(links: Links, postings: Postings, top: int, scratch: Scratch, size: in
     stack[0], pending, count = 0, 1, 0
     while pending:
         pending -= 1
-        node, offered = np.int64(stack[pending]), 0
+        node, offered = int64(stack[pending]), 0
         for at in range(postings.starts[node], postings.starts[node + 1]):
             item = postings.item[at]
             if best[item] == UNSEEN:

@@ -15,7 +15,7 @@ class Table:
     both: np.ndarray
     left: np.ndarray
     right: np.ndarray
-    total: float
+    total: float | np.ndarray
 
     def measure(self, name: str) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -73,9 +73,9 @@ class Table:
         return self.total * self.phi() ** 2
 
     def p_value(self) -> np.ndarray:
-        """Fisher's exact test, one-sided. It is our own because executors need not have scipy."""
+        """Fisher's exact test, one-sided. scipy's takes minutes for a million rules."""
         values = np.empty(len(self.both))
-        _fisher(self.both, self.left, self.right, self.total, values)
+        _fisher(self.both, self.left, self.right, np.full(len(values), self.total), values)
         return values
 
 
@@ -96,12 +96,13 @@ def _log_binomial(total: float, picked: float) -> float:
 
 @kernel
 def _fisher(
-    both: np.ndarray, lefts: np.ndarray, rights: np.ndarray, total: float, values: np.ndarray
+    both: np.ndarray, lefts: np.ndarray, rights: np.ndarray, totals: np.ndarray, values: np.ndarray
 ) -> None:
     """Sum the hypergeometric tail that leads away from the mean, where the terms shrink."""
     for row in range(len(values)):
         # In a fixed order, so that a rule and its reverse get the very same value.
         left, right, count = min(lefts[row], rights[row]), max(lefts[row], rights[row]), both[row]
+        total = totals[row]
         lower_tail = count * total <= left * right
         if lower_tail:
             right, count = total - right, left - count + 1

@@ -59,17 +59,17 @@ def mine(store: Store, request: Request, log: PassLog) -> tuple[Patterns, np.nda
     ranks, constraints = rank_of_code[codes], request.constraints.relabelled(rank_of_code)
     ranked = listing.tree.relabelled(ranks)
     if tree is None:
-        filters = {"gates": constraints.gates, "barred": constraints.barred(len(baskets.codes))}
-        listing = replace(listing, tree=ranked, **(filters if listing.is_filtered else {}))
+        listing = replace(listing, tree=ranked)
+        if listing.is_filtered:
+            listing = replace(listing, gates=constraints.gates, barred=constraints.barred(len(baskets.codes)))
         supports = _count_subsets(baskets, listing, request, constraints)
     else:
         supports = Supports(ranked if tree is listing.tree else tree.relabelled(ranks), complete=True)
         listing = replace(listing, tree=ranked)
     strata = _strata(baskets, supports.tree, request, rider)
     customers = count_customers(baskets, supports.tree) if request.customers else None
-    return Patterns(
-        baskets.total, min_count, baskets.counts, listing, supports, strata, customers
-    ), baskets.codes
+    patterns = Patterns(baskets.total, min_count, baskets.counts, listing, supports, strata, customers)
+    return patterns, baskets.codes
 
 
 def _search(baskets: Baskets, request: Request) -> tuple[Listing, Tree | None, np.ndarray]:
@@ -102,12 +102,9 @@ def _with_items_of_every_basket(baskets: Baskets, wanted: Wanted, heuristic: Heu
     others = np.setdiff1d(np.arange(len(baskets.codes)), required)
     parts = [Counted(Itemsets.of([[]]), np.array([baskets.total]))]
     if len(others) and len(required) < goal.max_length:
-        lengths = {
-            "min_length": max(1, goal.min_length - len(required)),
-            "max_length": goal.max_length - len(required),
-        }
+        shortest, longest = max(1, goal.min_length - len(required)), goal.max_length - len(required)
         rest = replace(baskets, codes=baskets.codes[others], counts=baskets.counts[others])
-        found = heuristic(rest, replace(goal, **lengths))
+        found = heuristic(rest, replace(goal, min_length=shortest, max_length=longest))
         parts.append(Counted(found.itemsets.relabelled(others), found.counts))
     found = Counted.concat(parts)
     return Counted(found.itemsets.union(Itemsets.of_matrix(np.tile(required, (len(found), 1)))), found.counts)

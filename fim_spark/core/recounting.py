@@ -9,8 +9,7 @@ import numpy as np
 from fim_spark.core.baskets import Baskets
 from fim_spark.core.exact import as_fraction, at_least
 from fim_spark.core.itemsets import Itemsets
-from fim_spark.core.jit import kernel
-from fim_spark.core.measures import Table, _fisher, holm_cutoff
+from fim_spark.core.measures import Table, holm_cutoff
 from fim_spark.core.rules import RuleQuery, Rules
 from fim_spark.core.tree import Tree
 from fim_spark.settings.mining import RuleSettings
@@ -109,20 +108,11 @@ def _two_shares(
 ) -> np.ndarray:
     """Fisher's exact test: twice the smaller tail."""
     all_hits, total = (hits + other_hits).astype(float), (size + other_size).astype(float)
-    tails = np.empty((2, len(hits)))
-    for tail, count, among in zip(tails, (hits, other_hits), (size, other_size), strict=True):
-        _fisher_each(count.astype(float), among.astype(float), all_hits, total, tail)
-    return np.minimum(1, 2 * tails.min(axis=0))
-
-
-@kernel
-def _fisher_each(
-    both: np.ndarray, left: np.ndarray, right: np.ndarray, totals: np.ndarray, values: np.ndarray
-) -> None:
-    """Each row has its own total. scipy would take minutes for a million rules."""
-    for row in range(len(values)):
-        one = slice(row, row + 1)
-        _fisher(both[one], left[one], right[one], totals[row], values[one])
+    tails = [
+        Table(count.astype(float), among.astype(float), all_hits, total).p_value()
+        for count, among in ((hits, size), (other_hits, other_size))
+    ]
+    return np.minimum(1, 2 * np.minimum(*tails))
 
 
 def _ratio_above(first: tuple, second: tuple) -> np.ndarray:

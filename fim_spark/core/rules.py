@@ -122,7 +122,9 @@ class RuleQuery:
             counts = [self.column(rules, name) for name in ("freq", "antecedent_freq", "consequent_freq")]
             lifted = at_least(
                 lambda both, left, right, total, above, below: (both * total * below, left * right * above),
-                *(*counts, self.patterns.total, *as_fraction(settings.min_lift).as_integer_ratio()),
+                *counts,
+                self.patterns.total,
+                *as_fraction(settings.min_lift).as_integer_ratio(),
             )
             rules = rules.take(lifted)
         if len(constraints.antecedent_from):
@@ -134,7 +136,7 @@ class RuleQuery:
         if settings.min_customers:
             rules = rules.take(self.column(rules, "customers") >= settings.min_customers)
         if settings.min_adjusted_lift:
-            # The expected count is a sum of quotients, so a value on the threshold may be a few bits below it.
+            # The expected count is a sum of quotients, so a value on the threshold may be a bit below it.
             rules = rules.take(
                 self.column(rules, "adjusted_lift") >= settings.min_adjusted_lift * (1 - 1e-12)
             )
@@ -158,7 +160,7 @@ class RuleQuery:
     def _compare_with_general(
         self, rules: Rules, rows: np.ndarray, picks: np.ndarray, improves: np.ndarray
     ) -> None:
-        """Clear `improves` where dropping `picks` and more from the antecedent loses too little confidence."""
+        """Clear `improves` where dropping `picks` and more from the antecedent costs too little."""
         margin = as_fraction(self.settings.min_improvement)
         for longer_rows, longer in _extended(rules.antecedent, rows, picks):
             general = self.generalised(rules, longer_rows, longer)

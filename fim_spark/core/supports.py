@@ -84,8 +84,9 @@ def _distinct(itemsets: Itemsets) -> Itemsets:
 def _check_size(items: int) -> None:
     if items > MAX_SUBSET_ITEMS:
         raise LimitError(
-            f"The rules of these long itemsets need the counts of too many subsets (over {MAX_SUBSET_ITEMS:,} "
-            f"items in all). Set {spelled('max_length')}, lower {spelled('max_consequent')}, raise "
+            "The rules of these long itemsets need the counts of too many subsets "
+            f"(over {MAX_SUBSET_ITEMS:,} items in all). "
+            f"Set {spelled('max_length')}, lower {spelled('max_consequent')}, raise "
             f"{spelled('min_confidence')}, or leave out {spelled('drop_redundant')} and "
             f"{spelled('min_improvement')}."
         )

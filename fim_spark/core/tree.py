@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64
 
 from fim_spark.core.itemsets import Itemsets
 from fim_spark.core.jit import helper, kernel
@@ -112,7 +113,7 @@ class Tree:
 
 @helper
 def child_with(links: Links, node: int, item: int) -> int:
-    low, size = np.int64(links.first_child[node]), links.stop_child[node] - links.first_child[node]
+    low, size = int64(links.first_child[node]), links.stop_child[node] - links.first_child[node]
     if size == 0:
         return UNKNOWN
     while size > 1:
@@ -144,7 +145,7 @@ def _find(
     links: Links, offsets: np.ndarray, items: np.ndarray, known_present: bool, nodes: np.ndarray
 ) -> None:
     for row in range(len(nodes)):
-        node = np.int64(0)
+        node = int64(0)
         for at in range(offsets[row], offsets[row + 1]):
             node = step(links, node, items[at], known_present)
             if node == UNKNOWN:

@@ -42,7 +42,7 @@ def baskets_of(batches: Batches) -> Iterator[pa.RecordBatch]:
 
 
 def task_count(frame: DataFrame) -> int:
-    """Tasks for a shuffle of `frame`: by the size of its sources, or the session's setting if one is unknown."""
+    """Tasks for a shuffle of `frame`: by its sources' size or, if that is unknown, the session's setting."""
     spark = frame.sparkSession
     if not is_connect(spark):
         leaves = frame._jdf.queryExecution().optimizedPlan().collectLeaves()

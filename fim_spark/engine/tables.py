@@ -80,11 +80,11 @@ def count_rules(spark: SparkSession, query: RuleQuery) -> int:
     if found > limit:
         longest = int(query.patterns.listing.lengths()[query.patterns.listing.chosen].max())
         raise LimitError(
-            f"Too many rules: the count reached {found:,}, and {spelled('max_rules')} is {limit:,}. An itemset "
-            f"makes a rule for each way to split it, and these have up to {longest} items. Raise "
+            f"Too many rules: the count reached {found:,}, and {spelled('max_rules')} is {limit:,}. An "
+            f"itemset makes a rule for each way to split it, and these have up to {longest} items. Raise "
             f"{spelled('min_confidence')}, {spelled('min_lift')} or {spelled('min_support')}, set "
-            f"{spelled('max_length')}, use closed {spelled('itemsets')}, write itemsets only (--no-rules), or "
-            "raise the limit."
+            f"{spelled('max_length')}, use closed {spelled('itemsets')}, write itemsets only (--no-rules), "
+            "or raise the limit."
         )
     return found
 

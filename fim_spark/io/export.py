@@ -25,24 +25,23 @@ def with_names(rows: DataFrame, labels: Mapping[Any, str]) -> DataFrame:
     if not labels:
         return rows
     columns = [name for name in _ITEM_COLUMNS if name in rows.columns]
-    codes, names = list(labels), list(labels.values())
+    codes, names = pa.array(list(labels)), pa.array(list(labels.values()), pa.string())
 
     def add_names(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             for column in columns:
-                batch = batch.append_column(f"{column}_names", _named(batch[column], codes, names))
+                items = batch[column].values
+                found = names.take(pc.index_in(items, codes.cast(items.type)))
+                shown = pa.ListArray.from_arrays(
+                    batch[column].offsets, pc.coalesce(found, items.cast(pa.string()))
+                )
+                batch = batch.append_column(f"{column}_names", shown)
             yield batch
 
     added = [StructField(f"{column}_names", ArrayType(StringType())) for column in columns]
     named = rows.mapInArrow(add_names, StructType([*rows.schema, *added]))
-    shown = [F.col(f"{name}_names").alias(name) if name in columns else F.col(name) for name in rows.columns]
-    return named.select(*shown, *(F.col(name).alias(f"{name}_codes") for name in columns))
-
-
-def _named(itemsets: pa.ListArray, codes: list[Any], names: list[str]) -> pa.ListArray:
-    items = itemsets.values
-    found = pc.take(pa.array(names, pa.string()), pc.index_in(items, pa.array(codes).cast(items.type)))
-    return pa.ListArray.from_arrays(itemsets.offsets, pc.coalesce(found, items.cast(pa.string())))
+    kept = [F.col(f"{name}_names").alias(name) if name in columns else F.col(name) for name in rows.columns]
+    return named.select(*kept, *(F.col(name).alias(f"{name}_codes") for name in columns))
 
 
 def _order(columns: Sequence[str]) -> list[Column]:

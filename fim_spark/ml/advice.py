@@ -57,17 +57,18 @@ def _lower_support(model: AssociationModel, cached: CachedBaskets, request: Requ
     patterns = model._result.patterns
     counts = mine(cached.store(1), request, PassLog())[0].listing.counted().counts
     if len(counts) == 0:
-        return f"No basket holds two items{within}, so no threshold gives a rule. Check the layout and the columns."
+        return f"No basket holds two items{within}, so no threshold gives a rule. Check the input's layout."
     if counts.max() >= patterns.min_count:
         if not model.run["complete"]:
             return "The swarm missed the frequent pairs. Try --algorithm apriori, or --variant full."
         return f"No {model.run['kept']} itemset is within the lengths. Try a higher {spelled('max_length')}."
     # With few pairs, the last ones are accidents.
     count = int(counts[2 * counts >= counts.max()].min())
-    share = f"{flag('min_support')} {_rounded_down(count / patterns.total)}"
+    by_count = model._result.mined_with.get("min_count")
+    fix = f"--min-count {count}" if by_count else f"--min-support {_rounded_down(count / patterns.total)}"
     return (
-        f"The support is too high: it asks for {patterns.min_count:,} baskets, and no items{within} are together "
-        f"in more than {counts.max():,}. Try {f'--min-count {count}' if model.getMinCount() else share}."  # type: ignore[attr-defined]
+        f"The support is too high: it asks for {patterns.min_count:,} baskets, and no items{within} are "
+        f"together in more than {counts.max():,}. Try {fix}."
     )
 
 
@@ -77,21 +78,24 @@ def why_no_rules(query: RuleQuery) -> str:
     settings, default = query.settings, RuleSettings(min_confidence=0)
     active = [name for name in (*_MEASURES, *_SWITCHES) if getattr(settings, name) != getattr(default, name)]
     for name in active:
-        relaxed = replace(query, settings=replace(settings, **{name: getattr(default, name)}))
         relaxed = replace(
-            relaxed, **{"max_p_value": {"max_p_value": 1.0}, "across": {"groups": None}}.get(name, {})
+            query,
+            settings=replace(settings, **{name: getattr(default, name)}),
+            max_p_value=1.0 if name == "max_p_value" else query.max_p_value,
+            groups=None if name == "across" else query.groups,
         )
         if not (batches := list(islice(relaxed.batches(), SAMPLED_BATCHES))):
             continue
         if name in _SWITCHES:
             return f"No rule passes {spelled(name)}. Try without it."
         best = max(query.column(rules, _MEASURES[name]).max() for rules in batches)
-        return f"No rule reaches {spelled(name)} {getattr(settings, name):g}. Try {flag(name)} {_rounded_down(best)}."
+        fix = f"{flag(name)} {_rounded_down(best)}"
+        return f"No rule reaches {spelled(name)} {getattr(settings, name):g}. Try {fix}."
     if not active:
         return (
             f"No frequent itemset splits as the item constraints ask. Try a lower {spelled('min_support')}."
         )
-    return f"No rule passes {' and '.join(map(spelled, active))} together, nor without any one. Try lowering all."
+    return f"No rule passes {' and '.join(map(spelled, active))} together. Lower more than one of them."
 
 
 def _rounded_down(value: float) -> str:

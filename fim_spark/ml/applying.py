@@ -16,7 +16,7 @@ from fim_spark.errors import InputError
 from fim_spark.io.files import StrPath
 from fim_spark.io.publish import publish_text
 from fim_spark.ml.findings import Findings, comparison, evaluation
-from fim_spark.ml.frames import column, engine_frame, item_groups
+from fim_spark.ml.frames import basket_key, column, engine_frame, item_groups
 from fim_spark.ml.new_baskets import conformed, whole_baskets
 from fim_spark.report.page import render
 from fim_spark.settings.applying import CompareSettings, EvaluateSettings, RecommendSettings, ReportSettings
@@ -108,7 +108,7 @@ class Applying:
         baskets = whole_baskets(conformed(frame, catalogue))
         predicted = matching.predict(baskets, self._matcher(), catalogue.type).toDF("_fim_key", "_fim_items")
         nothing = F.array().cast(ArrayType(catalogue.type.spark))
-        joined = dataset.join(predicted, _basket_key(dataset, names) == F.col("_fim_key"), "left")
+        joined = dataset.join(predicted, basket_key(dataset, names) == F.col("_fim_key"), "left")
         filled = joined.withColumn(names.prediction_col, F.coalesce("_fim_items", nothing))
         return filled.drop("_fim_key", "_fim_items")
 
@@ -151,8 +151,3 @@ def _keyed(dataset: DataFrame, names: TransformSettings, key: str | Sequence[str
 def _plainly_named(frame: DataFrame) -> DataFrame:
     """The last column as `items`, and the others numbered: Spark cannot map dotted or repeated names."""
     return frame.toDF(*(f"c{place}" for place in range(len(frame.columns) - 1)), "items")
-
-
-def _basket_key(dataset: DataFrame, names: TransformSettings) -> Column:
-    keys = [column(dataset, name, "basketCol").alias(f"key{at}") for at, name in enumerate(names.basket_cols)]
-    return keys[0] if len(keys) == 1 else F.struct(*keys)

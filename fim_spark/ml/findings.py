@@ -1,6 +1,7 @@
 """What `evaluate` and `compare` find."""
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,11 @@ class Findings:
     @cached_property
     def rules(self) -> DataFrame:
         return as_frame(self._spark, self._rows, self._catalogue)
+
+    def _first_rows(self, column: str, values: Iterable[str], size: int) -> dict[str, list[dict[str, Any]]]:
+        """For each of a column's values."""
+        rows = self._rows
+        return {value: rows.filter(pc.equal(rows[column], value))[:size].to_pylist() for value in values}
 
 
 def evaluation(model: "AssociationModel", cached: CachedBaskets, settings: EvaluateSettings) -> Findings:

@@ -9,13 +9,14 @@ from pyspark.sql.types import ArrayType, NullType
 
 from fim_spark.errors import InputError
 from fim_spark.io.reading import commonest
+from fim_spark.io.reading.table import backticked
 from fim_spark.settings.columns import FitSettings, TransformSettings
 
 
 def column(frame: DataFrame, name: str, setting: str) -> Column:
     """A column by its name, which may hold dots, or by its path into a struct."""
     if name in frame.columns:
-        return frame["`" + name.replace("`", "``") + "`"]
+        return frame[backticked(name)]
     try:
         frame.select(name).schema  # noqa: B018 (Spark Connect resolves a name only when asked for a schema)
     except AnalysisException as error:
@@ -25,14 +26,18 @@ def column(frame: DataFrame, name: str, setting: str) -> Column:
     return F.col(name)
 
 
+def basket_key(frame: DataFrame, names: TransformSettings) -> Column:
+    keys = [column(frame, name, "basketCol").alias(f"key{at}") for at, name in enumerate(names.basket_cols)]
+    return keys[0] if len(keys) == 1 else F.struct(*keys)
+
+
 def engine_frame(frame: DataFrame, names: TransformSettings, extra: FitSettings | None = None) -> DataFrame:
     """`items`, or `basket` and `item`, and `customer` and `stratum` if they are set."""
     items = column(frame, names.items_col, "itemsCol")
-    keys = [column(frame, name, "basketCol") for name in names.basket_cols]
-    columns = [items.alias("item" if keys else "items")]
-    if keys:
-        numbered = (key.alias(f"key{place}") for place, key in enumerate(keys))
-        columns.append((keys[0] if len(keys) == 1 else F.struct(*numbered)).alias("basket"))
+    keys = names.basket_cols
+    columns = (
+        [items.alias("item"), basket_key(frame, names).alias("basket")] if keys else [items.alias("items")]
+    )
     if extra and extra.customer_col:
         columns.append(column(frame, extra.customer_col, "customerCol").alias("customer"))
     if extra and extra.stratify_col:

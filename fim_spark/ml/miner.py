@@ -46,6 +46,10 @@ class Miner(Estimator, SettingsParams, DefaultParamsReadable, DefaultParamsWrita
         """The search to run in Apriori's place. It may add its own entries to `run`."""
         return None
 
+    def _catalogue_count(self, goal: Goal) -> int:
+        """The count below which the search has no use for an item."""
+        return goal.min_count
+
     def _fit(self, dataset: DataFrame) -> AssociationModel:
         groups = RuleSettings, TransformSettings, FitSettings, SearchSettings, *self.own_settings
         rules, names, extra, *_ = check_together(self._chosen(), *groups)
@@ -69,7 +73,7 @@ class Miner(Estimator, SettingsParams, DefaultParamsReadable, DefaultParamsWrita
         goal = _goal(search, cached.total)
         every_item = Catalogue(cached.item_type, cached.items.values, labels or {}, groups or {})
         constraints = every_item.constraints(vars(search) | vars(rules), "in the baskets")
-        store = cached.store(goal.min_count, constraints.named)
+        store = cached.store(self._catalogue_count(goal), constraints.named)
         if constraints.named:
             constraints = constraints.relabelled(places_in(store.items, every_item.values))
         run: dict[str, Any] = {"algorithm": self.algorithm}

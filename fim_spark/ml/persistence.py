@@ -64,8 +64,9 @@ def save_result(
     stored_columns = [*model._rule_columns(), "antecedent_freq", "consequent_freq"]
     rule_table = model._rule_table(stored_columns) if rules else None
     params = {param.name: value for param, value in model._paramMap.items()}
-    run = {"format": "fim_spark", "format_version": FORMAT_VERSION, "version": fim_spark.__version__}
-    run = run | result.run | run | {"itemsets": model._listing().exact_size(), "rules": None}
+    stamp = {"format": "fim_spark", "format_version": FORMAT_VERSION, "version": fim_spark.__version__}
+    run: dict[str, Any] = {**stamp, **result.run, **stamp}  # first in the file, and over a loaded run's
+    run |= {"itemsets": model._listing().exact_size(), "rules": None}
     run["settings"] = run["settings"] | result.mined_with | asdict(model._rule_settings())
     run["tests"] = model._significance()[1] if rules else None
     with publishing(spark, path, overwrite, inputs) as folder, job(spark, "write the result"):
@@ -78,8 +79,14 @@ def save_result(
         details["finished_at"] = run["finished_at"]
         write_index(spark, files.join(folder, "index"), result.patterns, result.catalogue, details)
         # A saved Pipeline finds each stage's class here.
-        metadata = {"class": "fim_spark.ml.model.AssociationModel", "uid": model.uid, "paramMap": params}
-        metadata |= {"sparkVersion": spark.version, "timestamp": 0, "defaultParamMap": {}}
+        metadata = {
+            "class": "fim_spark.ml.model.AssociationModel",
+            "uid": model.uid,
+            "paramMap": params,
+            "defaultParamMap": {},
+            "sparkVersion": spark.version,
+            "timestamp": 0,
+        }
         files.write_text(spark, files.join(folder, "metadata"), json.dumps(metadata, default=str))
         text = json.dumps(run, indent=2, ensure_ascii=False, default=str)
         files.write_text(spark, files.join(folder, RUN_FILE), text + "\n")

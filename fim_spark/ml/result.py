@@ -15,7 +15,7 @@ from fim_spark.core.patterns import Patterns
 from fim_spark.core.rules import RuleQuery
 from fim_spark.engine.catalogue import Catalogue
 from fim_spark.errors import InputError
-from fim_spark.settings.base import flag, spelled
+from fim_spark.settings.base import as_flags, spelled
 from fim_spark.settings.mining import RuleSettings, ScopeSettings
 
 log = logging.getLogger("fim_spark")
@@ -88,13 +88,7 @@ class Result:
         settings = {**source.get("settings", {}), **self.mined_with, **changes}
         if self.run["algorithm"] != "apriori":
             settings["algorithm"] = self.run["algorithm"]
-        words = ["fim-spark", "mine", *source.get("paths", ["INPUT"])]
-        for name, value in settings.items():
-            if isinstance(value, bool):
-                words += [flag(name)] if value else [flag("no_" + name)] * (name == "hand_off")
-            elif value is not None:
-                for one in value if isinstance(value, list | tuple) else [value]:
-                    words += [flag(name), str(one)]
+        words = ["fim-spark", "mine", *source.get("paths", ["INPUT"]), *as_flags(settings)]
         names = " and ".join(spelled(name) for name, value in changes.items() if value is not None)
         command = shlex.join([*words, "--output", "DIR"])
         return InputError(f"{cause}. Mine again with the {names} that you want:\n  {command}")

@@ -34,6 +34,18 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def as_flags(values: Mapping[str, Any]) -> list[str]:
+    """The command line's words for some settings."""
+    words = []
+    for name, value in values.items():
+        if isinstance(value, bool):
+            words += [flag(name)] if value else [flag("no_" + name)] * (name == "hand_off")
+        elif value is not None:
+            for one in value if isinstance(value, list | tuple) else [value]:
+                words += [flag(name), str(one)]
+    return words
+
+
 def spelled(name: str) -> str:
     """A mining setting as a message names it. The command line shows only the flag."""
     return f"{camel_case(name)} ({flag(name)})"

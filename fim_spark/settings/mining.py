@@ -65,7 +65,8 @@ class SearchSettings(ScopeSettings):
         if self.top_k and self.itemsets in ("maximal", "longest"):
             yield (
                 f"{spelled('top_k')} cannot be combined with {self.itemsets} itemsets: which ones those are "
-                f"depends on the threshold that top-k looks for. Use closed ones, or set {spelled('min_support')}."
+                "depends on the threshold that top-k looks for. "
+                f"Use closed ones, or set {spelled('min_support')}."
             )
         if self.top_k and self.top_k > self.max_itemsets:
             yield f"{spelled('top_k')} is above {spelled('max_itemsets')}. Raise that limit."
@@ -110,4 +111,4 @@ class RuleSettings(Settings):
         if self.antecedent_from and not set(map(str, self.antecedent_contains)) <= set(
             map(str, self.antecedent_from)
         ):
-            yield f"Each item of {spelled('antecedent_contains')} must also be in {spelled('antecedent_from')}."
+            yield f"Each item of {spelled('antecedent_contains')} must be in {spelled('antecedent_from')}."

@@ -20,7 +20,15 @@ from fim_spark.io.reading.text import JAVA_CHARSETS
 from fim_spark.settings.base import describe
 from fim_spark.settings.input import InputSettings, named
 
-__all__ = ["SESSION_SETTINGS", "Source", "account_lines", "commonest", "open_input", "read_baskets"]
+__all__ = [
+    "SESSION_SETTINGS",
+    "Source",
+    "account_lines",
+    "commonest",
+    "open_input",
+    "paths_read",
+    "read_baskets",
+]
 
 SESSION_SETTINGS = {
     JAVA_CHARSETS: "true",  # Spark 4 otherwise refuses windows-1252 and GBK.
@@ -31,6 +39,14 @@ def open_input(spark: SparkSession, paths: Sequence[str], settings: InputSetting
     """Check the files and the columns, and plan the reading. Text files get one quick scan now."""
     with explaining_errors():
         return Source(_open_table(spark, [os.fspath(path) for path in paths], settings), settings)
+
+
+def paths_read(spark: SparkSession, paths: Sequence[str], settings: InputSettings) -> list[str]:
+    """Everything that an output must not replace."""
+    read = [*paths, *filter(None, [settings.products])]
+    if settings.table and spark.catalog.tableExists(settings.table):
+        read += spark.table(settings.table).inputFiles()
+    return read
 
 
 def _open_table(spark: SparkSession, paths: list[str], settings: InputSettings) -> Table:

@@ -26,6 +26,8 @@ _COVERAGE = 0.8
 _LEAST_COUNT = 10
 # It also keeps few enough items of a basket for that basket's subsets to be listed.
 _MOST_ITEMS_IN_A_BASKET = 10
+# Baskets this long share thousands of subsets by chance, so they must not reach the threshold alone.
+_HUGE_BASKET = 200
 
 
 def profile(
@@ -35,7 +37,7 @@ def profile(
     baskets = sum(lengths.values())
     ranked = sorted(items, key=lambda item: (-items[item], str(item)))
     counts = [items[item] for item in ranked]
-    suggested = _suggest(counts, baskets)
+    suggested = _suggest(counts, lengths)
     supports = sorted({Fraction(support) for support in _SHOWN_SUPPORTS} | {suggested}, reverse=True)
     return {
         "baskets": baskets,
@@ -92,19 +94,22 @@ def _survivors(counts: list[int], baskets: int, support: Fraction) -> dict[str, 
     }
 
 
-def _suggest(counts: list[int], baskets: int) -> Fraction:
+def _suggest(counts: list[int], lengths: Mapping[int, int]) -> Fraction:
     """Lower the support until it covers most purchases, or a further step would be noisy or explosive."""
+    baskets = sum(lengths.values())
+    least_count = max(
+        min(_LEAST_COUNT, max(2, baskets // 10)),
+        sum(count for length, count in lengths.items() if length > _HUGE_BASKET),
+    )
     chosen = Fraction("0.9")
-    least_count = min(_LEAST_COUNT, max(2, baskets // 10))
     for support in map(Fraction, ["0.8", "0.7", "0.6", *_SUPPORTS]):
         survivors = _survivors(counts, baskets, support)
-        kept = counts[: survivors["items"]]
-        is_explosive = sum(kept) > baskets * _MOST_ITEMS_IN_A_BASKET and len(kept) > 15
-        # Rules need pairs, which are far rarer than their items, unless the items are in most baskets.
-        if survivors["min_count"] < least_count or (is_explosive and (support > 0.1 or support < 0.01)):
+        is_crowded = sum(counts[: survivors["items"]]) > baskets * _MOST_ITEMS_IN_A_BASKET
+        if survivors["min_count"] < least_count or is_crowded:
             break
         chosen = support
-        if survivors["share_of_purchases"] >= _COVERAGE and support <= 0.01:
+        # Rules need pairs, which are far rarer than their items, so a support above 1% is rarely enough.
+        if survivors["share_of_purchases"] >= _COVERAGE and support <= Fraction("0.01"):
             break
     return chosen
 

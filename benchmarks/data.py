@@ -1,0 +1,86 @@
+"""The benchmarks' inputs, as Parquet in a scratch folder. Each is made once."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fim_spark.core.itemsets import Itemsets, offsets_of
+
+FILE_BASKETS = 1_000_000
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawTextHelpFormatter
+    )
+    arguments.add_argument("data", type=Path, help="the folder of public data sets")
+    arguments.add_argument("scratch", type=Path, help="a folder for generated inputs and for outputs")
+    arguments.add_argument(
+        "--only", nargs="+", default=[""], help="run the rows whose names hold one of these"
+    )
+    return arguments
+
+
+def wanted(name, arguments):
+    return any(part in name for part in arguments.only)
+
+
+class Inputs:
+    """A name is a FIMI set such as `retail`, or a log such as `log2000000`.
+
+    It may end in `-text` for string items, or in `-lines` for a row a till line.
+    """
+
+    def __init__(self, arguments):
+        self.data, self.scratch = arguments.data, arguments.scratch
+
+    def path(self, name):
+        folder = self.scratch / "inputs" / name
+        if not folder.exists():
+            unfinished = folder.with_suffix(".new")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir(parents=True)
+            base, _, shape = name.partition("-")
+            for number, baskets in enumerate(self._parts(base)):
+                pq.write_table(_table(baskets, shape, number), unfinished / f"{number:05}.parquet")
+            unfinished.rename(folder)
+        return str(folder)
+
+    def _parts(self, base):
+        if not base.startswith("log"):
+            baskets = self._fimi(base)
+            half = len(baskets) // 2
+            return baskets.take(slice(half)), baskets.take(slice(half, None))
+        size, retail = int(base.removeprefix("log")), self._fimi("retail")
+        files = max(2, size // FILE_BASKETS)
+        return (_grown(retail, size // files, np.random.default_rng([size, file])) for file in range(files))
+
+    def _fimi(self, name):
+        lines = (self.data / f"{name}.dat").read_text().splitlines()
+        return Itemsets.of({*map(int, line.split())} for line in lines)
+
+
+def _grown(real, size, rng):
+    """Each basket has 80% of one real basket's items and 20% of another's."""
+    keys = []
+    for share in (0.8, 0.2):
+        drawn = real.take(rng.integers(len(real), size=size))
+        entries = np.repeat(np.arange(size), drawn.lengths) << 32 | drawn.items
+        keys.append(entries[rng.random(len(entries)) < share])
+    keys = np.sort(np.concatenate(keys), kind="stable")
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return Itemsets(offsets_of(np.bincount(keys >> 32, minlength=size)), keys.astype(np.int32))
+
+
+def _table(baskets, shape, file):
+    items = pa.array(baskets.items)
+    if shape == "text":
+        items = pa.array([f"product {item:06}" for item in range(baskets.items.max() + 1)]).take(items)
+    if shape == "lines":
+        receipts = np.repeat(np.arange(len(baskets)) + file * len(baskets), baskets.lengths)
+        return pa.table({"receipt": receipts, "item": items})
+    return pa.table({"items": pa.ListArray.from_arrays(baskets.offsets.astype(np.int32), items)})

@@ -1,0 +1,80 @@
+"""What a session looks like after we have used it."""
+
+import gc
+import os
+import resource
+import time
+
+import psutil
+import pytest
+
+from fim_spark import Apriori, AssociationModel
+from tests.cluster.harness import answer, wait_for
+
+pytestmark = pytest.mark.cluster
+
+
+def held(spark):
+    """What is left once Python and Java have collected their garbage."""
+    gc.collect()
+    time.sleep(1.5)  # py4j tells Java about dropped objects once a second.
+    for _ in range(3):
+        spark._jvm.System.gc()
+        time.sleep(0.5)
+    runtime = spark._jvm.Runtime.getRuntime()
+    blocks = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().blockInfoManager().size()
+    return {
+        "cached tables": spark._jsc.getPersistentRDDs().size(),
+        "blocks": blocks,
+        "broadcast files": len(os.listdir(spark.sparkContext._temp_dir)),
+        "heap MB": (runtime.totalMemory() - runtime.freeMemory()) >> 20,
+        "driver MB": psutil.Process().memory_info().rss >> 20,
+    }
+
+
+def test_fifty_fits_do_not_grow_or_change_the_session(spark, shop):
+    baskets = spark.read.parquet(str(shop))
+    settings = spark.sql("SET").collect()
+
+    def fit(times):
+        return {Apriori(minSupport=0.01).fit(baskets).associationRules.count() for _ in range(times)}
+
+    counts = fit(10)
+    early = held(spark)
+    assert fit(40) == counts
+    late = held(spark)
+    print(early, late)
+    for name in ("cached tables", "blocks", "broadcast files"):
+        assert late[name] <= early[name], name
+    assert spark.sql("SET").collect() == settings
+
+
+def test_the_ui_names_each_pass_and_the_users_name_returns(spark, shop):
+    context, baskets = spark.sparkContext, spark.read.parquet(str(shop))
+    context.setJobGroup("ours", "the user's own step")
+    model = Apriori(minSupport=0.01).fit(baskets)
+    assert context.getLocalProperty("spark.job.description") == "the user's own step"
+    context._jsc.clearJobGroup()
+    wait_for(lambda: not context.statusTracker().getActiveJobsIds(), "the jobs to be recorded")
+    store = context._jsc.sc().statusStore()
+    names = {store.job(job).description().get() for job in context.statusTracker().getJobIdsForGroup("ours")}
+    assert all(name.startswith("fim_spark: ") for name in names)
+    assert len(names) >= len(model.run["passes"])
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_disk_that_fills_keeps_the_old_result(spark, shop, tmp_path):
+    out, baskets = tmp_path / "out", spark.read.parquet(str(shop))
+    Apriori(minCount=400, minConfidence=0.1).fit(baskets).save(out)
+    before, larger = answer(out), Apriori(minCount=10, minConfidence=0).fit(baskets)
+    larger.freqItemsets.count(), larger.associationRules.count()
+    java = spark.sparkContext._gateway.proc.pid
+    limits = resource.prlimit(java, resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
+    try:
+        with pytest.raises(Exception, match="File too large"):
+            larger.write().overwrite().save(str(out))
+    finally:
+        resource.prlimit(java, resource.RLIMIT_FSIZE, limits)
+    assert answer(out) == before
+    assert AssociationModel.load(out).run["min_count"] == 400
+    assert list(tmp_path.iterdir()) == [out]

@@ -1,0 +1,18 @@
+import pytest
+
+from fim_spark.core import apriori, baskets, depth_first, hand_off, listing, pairs, rules
+
+
+@pytest.fixture(params=["level-wise", "in small pieces", "hand-off"])
+def route(request, monkeypatch):
+    """Each way to the same answer, as arguments for a Run. Tiny budgets force the paths of large data."""
+    if request.param != "level-wise":
+        monkeypatch.setattr(apriori, "CANDIDATES_PER_PASS", 0)
+        monkeypatch.setattr(apriori, "ITEMS_PER_CANDIDATE", 10**9)
+        for module in (apriori, baskets, pairs):
+            monkeypatch.setattr(module, "MAX_CANDIDATES", 7)
+        for module in (listing, rules):
+            monkeypatch.setattr(module, "BATCH_ITEMS", 150)
+        monkeypatch.setattr(depth_first, "FIRST_ROOM", 16)
+        monkeypatch.setattr(hand_off, "ROUND_NODES", 12)
+    return {"may_hand_off": request.param == "hand-off"}
