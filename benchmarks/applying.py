@@ -3,39 +3,11 @@
 python -m benchmarks.applying DATA SCRATCH [--only recommend]
 """
 
-import threading
-import time
-from contextlib import contextmanager, suppress
-
-import psutil
-
 from benchmarks.data import Inputs, parser, wanted
-from benchmarks.timing import print_row, session, write
+from benchmarks.timing import WATCHED, print_row, session, watched, write
 from fim_spark import Apriori
 
 SETTINGS = {"minCount": 7, "minConfidence": 0.1}  # over a million rules on retail
-
-
-@contextmanager
-def peak_memory():
-    """Yields the most bytes that the driver's Python, and any one Python worker, have held so far."""
-    driver, peaks, finished = psutil.Process(), {"driver": 0, "worker": 0}, threading.Event()
-
-    def watch():
-        while not finished.wait(0.1):
-            for process in [driver, *driver.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    if process.name().startswith("python"):
-                        role = "driver" if process is driver else "worker"
-                        peaks[role] = max(peaks[role], process.memory_info().rss)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield peaks
-    finally:
-        finished.set()
-        watcher.join()
 
 
 def main():
@@ -55,15 +27,10 @@ def main():
         "compare": lambda: write(model.compare(retail.sample(0.9, 1), retail).rules, out / "compared"),
         "report": lambda: model.report(out / "report.html", overwrite=True),
     }
-    print_row("Work", "Seconds", "Largest Python worker, MB", "Driver's Python, MB")
+    print_row("Work", *WATCHED)
     for name, run in work.items():
         if wanted(name, arguments):
-            started = time.perf_counter()
-            with peak_memory() as peaks:
-                run()
-            print_row(
-                name, f"{time.perf_counter() - started:.1f}", peaks["worker"] >> 20, peaks["driver"] >> 20
-            )
+            print_row(name, *watched(run)[0])
 
 
 if __name__ == "__main__":

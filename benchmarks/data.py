@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from fim_spark.core.itemsets import Itemsets, offsets_of
 
 FILE_BASKETS = 1_000_000
+FIRST_NEW_ITEM = 20_000  # above all of retail's
 
 
 def parser(description):
@@ -32,7 +33,8 @@ def wanted(name, arguments):
 class Inputs:
     """A name is a FIMI set such as `retail`, or a log such as `log2000000`.
 
-    It may end in `-text` for string items, or in `-lines` for a row a till line.
+    It may end in `-text` for string items, `-lines` for a row a till line, `-tiny` for a thousand files,
+    `-stores` for files that each sell some items of their own, or `-wide` for a million more items.
     """
 
     def __init__(self, arguments):
@@ -45,18 +47,18 @@ class Inputs:
             shutil.rmtree(unfinished, ignore_errors=True)
             unfinished.mkdir(parents=True)
             base, _, shape = name.partition("-")
-            for number, baskets in enumerate(self._parts(base)):
+            for number, baskets in enumerate(self._parts(base, 1000 if shape == "tiny" else 2)):
                 pq.write_table(_table(baskets, shape, number), unfinished / f"{number:05}.parquet")
             unfinished.rename(folder)
         return str(folder)
 
-    def _parts(self, base):
+    def _parts(self, base, fewest_files):
         if not base.startswith("log"):
             baskets = self._fimi(base)
             half = len(baskets) // 2
             return baskets.take(slice(half)), baskets.take(slice(half, None))
         size, retail = int(base.removeprefix("log")), self._fimi("retail")
-        files = max(2, size // FILE_BASKETS)
+        files = max(fewest_files, size // FILE_BASKETS)
         return (_grown(retail, size // files, np.random.default_rng([size, file])) for file in range(files))
 
     def _fimi(self, name):
@@ -76,8 +78,18 @@ def _grown(real, size, rng):
     return Itemsets(offsets_of(np.bincount(keys >> 32, minlength=size)), keys.astype(np.int32))
 
 
+def _long_tail(size, rng):
+    """For each basket, fifteen of 100,000 items that are just frequent at 0.0001, and one of a million."""
+    common = rng.integers(100_000 // 15, size=(size, 15)) * 15 + np.arange(15)
+    rare = 100_000 + rng.integers(1_000_000, size=size)
+    return Itemsets.of_matrix(FIRST_NEW_ITEM + np.column_stack([common, rare]))
+
+
 def _table(baskets, shape, file):
-    items = pa.array(baskets.items)
+    if shape == "wide":
+        baskets = baskets.union(_long_tail(len(baskets), np.random.default_rng(file)))
+    is_own = (shape == "stores") & (baskets.items % 2 == 1)
+    items = pa.array(baskets.items + is_own * np.int32(file * FIRST_NEW_ITEM))
     if shape == "text":
         items = pa.array([f"product {item:06}" for item in range(baskets.items.max() + 1)]).take(items)
     if shape == "lines":

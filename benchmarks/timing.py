@@ -3,11 +3,15 @@
 import os
 import statistics
 import sys
+import threading
 import time
+from contextlib import suppress
 
+import psutil
 from pyspark.sql import SparkSession
 
 REPEAT_SECONDS = 12  # Work is repeated, up to five times, until it has taken this long.
+WATCHED = ("Time", "Largest Python worker", "Driver's Python")
 
 
 def session(heap="8g", **settings):
@@ -31,6 +35,28 @@ def timed(work):
         result = work()
         seconds.append(time.perf_counter() - started)
     return statistics.median_low(seconds), result
+
+
+def watched(work):
+    """The cells of WATCHED for one run, and its result."""
+    driver, peaks, finished = psutil.Process(), {"worker": 0, "driver": 0}, threading.Event()
+
+    def watch():
+        while not finished.wait(0.2):
+            for process in [driver, *driver.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    if process.name().startswith("python"):
+                        role = "driver" if process is driver else "worker"
+                        peaks[role] = max(peaks[role], process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    started = time.perf_counter()
+    result = work()
+    finished.set()
+    return [
+        f"{time.perf_counter() - started:.1f} s",
+        *(f"{peak >> 20} MB" for peak in peaks.values()),
+    ], result
 
 
 def write(frame, path=None):

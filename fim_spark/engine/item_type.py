@@ -38,7 +38,9 @@ class ItemType:
 
     @property
     def arrow(self) -> pa.DataType:
-        return to_arrow_type(self.carried)
+        # Spark 4 asks for a zone, and Spark 3.5 takes none.
+        is_moment = isinstance(self.spark, T.TimestampType)
+        return pa.timestamp("us", "UTC") if is_moment else to_arrow_type(self.carried)
 
     def encode(self, item: Column) -> Column:
         return item if self.is_flat else F.when(item.isNotNull(), F.to_json(F.array(item), _JSON))

@@ -148,7 +148,8 @@ def _check_replaceable(fs: FileSystem, target: str, path: StrPath, marker: str |
         return
     if fs.is_folder(target) and not fs.names(target):
         return
-    if _is_ours(fs, target, marker) or any(one.is_mid_swap() for one in Workspace.beside(fs, target)):
+    # In this order, so that a swap which ends between the two looks is still seen.
+    if any(one.is_mid_swap() for one in Workspace.beside(fs, target)) or _is_ours(fs, target, marker):
         raise FimSparkError(f"Another run is replacing {path}. Run them in turn.")
     raise InputError(
         f"{path} exists and is not a finished result of this kind (it has no {marker} of ours), "
