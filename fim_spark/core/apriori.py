@@ -26,8 +26,9 @@ def apriori(baskets: Baskets, goal: Goal, may_hand_off: bool = True) -> Tree:
     ranks = items.item[~items.perfect][1:]
     if goal.max_length < 2 or len(ranks) < 2:
         return items
-    search = _LevelWise(baskets, goal, items)
-    if search.run(ranks, only_if_short=may_hand_off and hand_off.fits(baskets, ranks)):
+    search, fits = _LevelWise(baskets, goal, items), may_hand_off and hand_off.fits(baskets, ranks)
+    # Top-k may start from a count so low that every pair would be frequent.
+    if not (fits and goal.top_k) and search.run(ranks, only_if_short=fits):
         return _above_kth(search.tree, search.goal)[0]
     return _above_kth(hand_off.hand_off(baskets, items, goal), goal)[0]
 

@@ -16,6 +16,7 @@ from fim_spark.errors import LimitError
 
 MAX_ENTRIES = 8_000_000  # items in the trimmed baskets: a broadcast of 16 MB
 MAX_BASKETS = 4_000_000
+TOP_K_TASKS = 4  # Each raises its threshold alone, and so finds k itemsets of its own.
 ROUND_NODES = 32_000_000  # what all tasks return at a time, well within spark.driver.maxResultSize
 
 
@@ -34,7 +35,7 @@ def hand_off(baskets: Baskets, tree: Tree, goal: Goal) -> Tree:
     # The commonest items come first: they are quick, and raise the threshold of top-k soonest.
     roots = ranks[::-1]
     while len(roots):
-        parts = min(len(roots), baskets.store.workers)
+        parts = min(len(roots), baskets.store.workers, TOP_K_TASKS if goal.top_k else len(roots))
         task = partial(_finish_share, slabs, replace(scope, gates=()), roots, goal, parts)
         with baskets.log.timing("hand-off") as record:
             shares = baskets.store.spread(record["name"], task, parts)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from fim_spark.core import hand_off
 from fim_spark.core.apriori import apriori
 from fim_spark.core.baskets import Baskets
 from fim_spark.core.blocks import Block
@@ -86,14 +87,15 @@ def _every(tree: Tree, goal: Goal) -> Listing:
 def _top_tree(baskets: Baskets, goal: Goal, may_hand_off: bool) -> Tree:
     """All itemsets that reach the k-th count.
 
-    A level-wise search cannot start at a count of 1, so it starts a little below the sum of the blocks' own
-    k-th counts, and again from lower down if that leaves fewer than k itemsets.
+    A depth-first search raises its threshold as it goes. A level-wise one cannot start at a count of 1, so it
+    starts a little below the sum of the blocks' own k-th counts, and again if that leaves too few itemsets.
     """
-    floor = max(
-        goal.min_count, kth_count(_every(Tree.of_items(baskets.total, baskets.counts, 1), goal), goal.top_k)
-    )
     if goal.top_k == LARGEST_K:
         return apriori(baskets, replace(goal, top_k=0, kind="closed"), may_hand_off)
+    items = Tree.of_items(baskets.total, baskets.counts, 1)
+    floor = max(goal.min_count, kth_count(_every(items, goal), goal.top_k))
+    if may_hand_off and hand_off.fits(baskets, np.flatnonzero(baskets.counts >= floor)):
+        return apriori(baskets, replace(goal, min_count=floor))
     task = partial(_kth_count_in_block, replace(goal, min_count=floor), baskets.total)
     estimate, blocks = baskets.reduce("threshold for top-k", task, only=baskets.counts >= floor)
     margin = 1 + blocks + math.sqrt(blocks * estimate * max(0.0, 1 - estimate / max(1, baskets.total)))
@@ -102,7 +104,16 @@ def _top_tree(baskets: Baskets, goal: Goal, may_hand_off: bool) -> Tree:
         tree = apriori(baskets, replace(goal, min_count=start), may_hand_off)
         if start == floor or _every(tree, goal).size() >= goal.top_k:
             return tree
-        estimate, margin = start, min(3 * margin, start / 2)
+        estimate, margin = start, min(max(3 * margin, _shortfall(tree, goal, start)), start / 2)
+
+
+def _shortfall(tree: Tree, goal: Goal, start: int) -> float:
+    """How far below `start` there would be k itemsets and some more, if they keep doubling as they last did."""
+    found = _every(tree, goal)
+    if found.size() < 2:
+        return start
+    halving = start / kth_count(found, int(found.size()) // 2)
+    return start * (1 - halving ** math.log2(1.3 * goal.top_k / found.size()))
 
 
 def _kth_count_in_block(goal: Goal, total: int, block: Block) -> np.ndarray:

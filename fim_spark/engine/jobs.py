@@ -22,6 +22,8 @@ Batches = Iterator[pa.RecordBatch]
 
 DRIVER_FAN_IN = 4  # partial results that may reach the driver
 EXECUTOR_FAN_IN = 16  # that one task adds up
+# Under any lower limit, Spark 4 measures its Arrow batch after every row, which costs more than writing it.
+_TASK_SETTINGS = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
 
 
 class Shared:
@@ -82,13 +84,10 @@ def reduce_cells(partials: DataFrame, count: int, combine: Callable[[T, T], T]) 
 
 @contextmanager
 def job(spark: SparkSession, name: str) -> Iterator[None]:
-    """Name the Spark jobs that start inside, and explain a package that executors lack."""
-    context = None if is_connect(spark) else spark.sparkContext
-    users_name = context and context.getLocalProperty("spark.job.description")
-    if context:
-        context.setJobDescription(f"fim_spark: {name}")
+    """Name and tune the Spark jobs that start inside, and explain a package that executors lack."""
     try:
-        yield
+        with _local_properties(spark, {"spark.job.description": f"fim_spark: {name}", **_TASK_SETTINGS}):
+            yield
     except Exception as error:
         if missing := re.search(r"No module named '(fim_spark|numba|llvmlite|numpy|pyarrow)\b", str(error)):
             raise FimSparkError(
@@ -96,9 +95,20 @@ def job(spark: SparkSession, name: str) -> Iterator[None]:
                 "install those there, or ship them with scripts/submit.sh and scripts/pack-env.sh."
             ) from error
         raise
+
+
+@contextmanager
+def _local_properties(spark: SparkSession, properties: dict[str, str]) -> Iterator[None]:
+    """They reach only the jobs that this thread starts, and a setting of the session wins over them."""
+    context: Any = None if is_connect(spark) else spark.sparkContext
+    before = {key: context.getLocalProperty(key) for key in properties} if context else {}
+    try:
+        for key in before:
+            context.setLocalProperty(key, properties[key])
+        yield
     finally:
-        if context:
-            context.setLocalProperty("spark.job.description", users_name)  # type: ignore[arg-type]
+        for key, value in before.items():
+            context.setLocalProperty(key, value)
 
 
 def _make_parts(make: Shared, batches: Batches) -> Batches:

@@ -123,7 +123,7 @@ def _table(
     lists: Sequence[str],
     numbers: Sequence[str],
 ) -> DataFrame:
-    kinds: dict[str, DataType] = {name: ArrayType(catalogue.type.carried) for name in lists}
+    kinds: dict[str, DataType] = {name: ArrayType(catalogue.type.carried, False) for name in lists}
     kinds |= {name: LongType() if name in COUNTS else DoubleType() for name in numbers}
     schema = StructType([StructField(name, kind) for name, kind in kinds.items()])
     # Spark frees the broadcast when nothing refers to the table any more.
