@@ -1,5 +1,7 @@
 """Time each peer beside us on the same cores, in one warm session, and check that the answers agree."""
 
+import io
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 
 from pyspark.ml.fpm import FPGrowth
@@ -7,7 +9,8 @@ from pyspark.sql import functions as F
 
 from benchmarks import data, native
 from benchmarks.timing import print_row, session, timed, write
-from fim_spark import Apriori
+from fim_spark import GRBPSO, Apriori
+from fim_spark.cli.main import run as run_command
 from fim_spark.core.exact import count_for_support
 
 RULE_COLUMNS = ["antecedent", "consequent", "confidence", "lift", "support"]
@@ -114,6 +117,19 @@ class Bench:
         seconds, _ = self.itemsets(self.ours(name, support, mustContain=[item]))
         return seconds, "unconstrained", self.itemsets(self.ours(name, support))[0]
 
+    def swarm(self, name, support, **params):
+        seconds, _ = self.itemsets(lambda: GRBPSO(minSupport=support, **params).fit(self.read(name)))
+        return seconds, "Apriori", self.itemsets(self.ours(name, support, **params))[0]
+
+    def shortlist(self, name, support):
+        """The whole command, which also accounts for its input, beside the same result without either."""
+        out, fit = str(self.out / "result"), self.ours(name, support, minConfidence=0.1)
+        flags = f"--min-support {support} --no-hand-off --overwrite --output".split()
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            seconds, exit_code = timed(lambda: run_command(["mine", self.inputs.path(name), *flags, out]))
+        assert exit_code == 0
+        return seconds, "fit and save", timed(lambda: fit().write().overwrite().save(out))[0]
+
     def warm_up(self):
         """On data that no row uses, so that Java has compiled its hot paths and the workers are up."""
         for miner in (self.ours, *[self.mllib] * (not self.skip_peers)):
@@ -151,6 +167,10 @@ def rows(bench):
     yield "top 100000 of connect", partial(bench.top_k, "connect", 100_000)
     yield "top 10000 of log2000000, from length 2", partial(bench.top_k, "log2000000", 10_000, minLength=2)
     yield "log2000000 at 0.0001 with one rare item", partial(bench.constrained, "log2000000", 0.0001, 3000)
+    yield "log2000000 at 0.0001, mine with its shortlist", partial(bench.shortlist, "log2000000", 0.0001)
+    yield "swarm on retail at 0.001", partial(bench.swarm, "retail", 0.001)
+    yield "swarm on connect at 0.2, longest", partial(bench.swarm, "connect", 0.2, itemsets="longest")
+    yield "swarm on log2000000 at 0.0001", partial(bench.swarm, "log2000000", 0.0001)
     yield mllib("retail-text", 0.001)
     others = {
         "mushroom": 0.05,

@@ -1,43 +1,60 @@
-"""Write the till lines of a synthetic shop: python examples/make_shop.py FILE.csv
+"""Write a synthetic shop's till lines for two months, and its product table: python examples/make_shop.py DIR
 
-Shoppers pick staples at random, and some also shop for an occasion, which mining should find.
+Shoppers pick staples at random, and some also shop for an occasion, which mining should find. Two patterns
+are traps: products that only one store sells, and a pair that a few customers buy on every visit.
 """
 
 import csv
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-RECEIPTS = 20_000
+RECEIPTS, CUSTOMERS = 20_000, 1_500
+STORES = ("High Street", "Retail Park", "Riverside", "Station")
 
+AISLES = {
+    "dairy": "whole milk, eggs, cheddar, yoghurt, butter, parmesan, double cream",
+    "bakery": "white bread, burger buns",
+    "produce": "bananas, apples, potatoes, onions, carrots, tomatoes, grapes, avocados, limes, strawberries",
+    "meat": "chicken breast, ham, minced beef, beef burgers",
+    "drinks": "orange juice, cola, lager, gin, tonic water, kombucha",
+    "snacks": "crisps, biscuits, chocolate, tortilla chips",
+    "cupboard": "rice, tea bags, spaghetti, pasta sauce, salsa, ketchup, flour, caster sugar, quinoa",
+    "baby": "nappies, baby wipes",
+    "kiosk": "newspaper",
+    "to go": "sandwich",
+}
 # Most popular first.
 STAPLES = (
     "whole milk, white bread, bananas, eggs, apples, potatoes, cheddar, yoghurt, orange juice, onions, "
-    "carrots, chicken breast, butter, tomatoes, crisps, cola, ham, biscuits, cucumber, frozen peas, "
-    "toilet roll, rice, chocolate, tea bags, mushrooms, grapes, ice cream, baked beans, sparkling water"
+    "carrots, chicken breast, butter, tomatoes, crisps, cola, ham, biscuits, rice, chocolate, tea bags, "
+    "grapes"
 )
 
-# The share of receipts that shop for each occasion, and the chance that such a receipt has each product.
-OCCASIONS = (
-    (0.07, {"spaghetti": 0.9, "pasta sauce": 0.8, "parmesan": 0.45, "minced beef": 0.4}),
-    (0.05, {"tortilla chips": 0.9, "salsa": 0.75, "avocados": 0.4}),
-    (0.04, {"burger buns": 0.85, "beef burgers": 0.85, "ketchup": 0.35, "lager": 0.3}),
-    (0.04, {"flour": 0.85, "caster sugar": 0.7, "eggs": 0.6, "butter": 0.55}),
-    (0.03, {"gin": 0.8, "tonic water": 0.9, "limes": 0.5}),
-    (0.03, {"nappies": 0.9, "baby wipes": 0.75}),
-    (0.03, {"ground coffee": 0.95, "coffee filters": 0.4}),
-    (0.02, {"strawberries": 0.95, "double cream": 0.6}),
-)
+# For each occasion: the share of receipts that shop for it, and the chance that those have each product.
+Occasions = Mapping[str, tuple[float, Mapping[str, float]]]
+MARCH: Occasions = {
+    "pasta": (0.07, {"spaghetti": 0.9, "pasta sauce": 0.8, "parmesan": 0.45, "minced beef": 0.4}),
+    "nachos": (0.05, {"tortilla chips": 0.9, "salsa": 0.75, "avocados": 0.4}),
+    "barbecue": (0.04, {"burger buns": 0.85, "beef burgers": 0.85, "ketchup": 0.35, "lager": 0.3}),
+    "baking": (0.04, {"flour": 0.85, "caster sugar": 0.7, "eggs": 0.6, "butter": 0.55}),
+    "gin": (0.03, {"gin": 0.8, "tonic water": 0.9, "limes": 0.3}),
+    "baby": (0.03, {"nappies": 0.9, "baby wipes": 0.75}),
+    "dessert": (0.02, {"strawberries": 0.95, "double cream": 0.6}),
+}
+APRIL: Occasions = {**MARCH, "gin": (0.03, {"gin": 0.8, "tonic water": 0.9, "limes": 0.7})}
 IMPULSE_CHANCE = 0.01
+ONLY_AT_THE_STATION = {"newspaper": 0.4, "sandwich": 0.4}
+HABIT, HABIT_CUSTOMERS, HABIT_SHARE = ["quinoa", "kombucha"], 3, 0.008
 
 
-def baskets(generator: random.Random) -> Iterator[list[str]]:
+def baskets(generator: random.Random, occasions: Occasions = MARCH) -> Iterator[list[str]]:
     staples = STAPLES.split(", ")
     popularity = [1 / (rank + 3) for rank in range(len(staples))]
     for _ in range(RECEIPTS):
         basket = set(generator.choices(staples, popularity, k=1 + int(generator.expovariate(1 / 3))))
-        for share, products in OCCASIONS:
+        for share, products in occasions.values():
             planned = generator.random() < share
             for product, chance in products.items():
                 if generator.random() < (chance if planned else IMPULSE_CHANCE):
@@ -45,14 +62,33 @@ def baskets(generator: random.Random) -> Iterator[list[str]]:
         yield sorted(basket)
 
 
-def write_shop(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def till_lines(generator: random.Random, occasions: Occasions) -> Iterator[tuple[object, ...]]:
+    yield "receipt", "store", "customer", "product", "quantity"
+    for receipt, basket in enumerate(baskets(generator, occasions), start=1):
+        store, customer = generator.choice(STORES), generator.randrange(HABIT_CUSTOMERS, CUSTOMERS)
+        if store == "Station":
+            basket += [
+                product for product, chance in ONLY_AT_THE_STATION.items() if generator.random() < chance
+            ]
+        if generator.random() < HABIT_SHARE:
+            basket, customer = basket + HABIT, generator.randrange(HABIT_CUSTOMERS)
+        for product in basket:
+            (quantity,) = generator.choices([1, 2, -1], [80, 19, 1])  # -1 is a return.
+            yield receipt, store, f"C{customer:04}", product, quantity
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["receipt", "product"])
-        for receipt, basket in enumerate(baskets(random.Random(1)), start=1):
-            writer.writerows((receipt, product) for product in basket)
+        csv.writer(file).writerows(rows)
+
+
+def write_shop(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(folder / "march.csv", till_lines(random.Random(1), MARCH))
+    write_csv(folder / "april.csv", till_lines(random.Random(2), APRIL))
+    products = [(product, aisle) for aisle, names in AISLES.items() for product in names.split(", ")]
+    write_csv(folder / "products.csv", [("product", "aisle"), *products])
 
 
 if __name__ == "__main__":
-    write_shop(Path(sys.argv[1] if len(sys.argv) > 1 else "shop.csv"))
+    write_shop(Path(sys.argv[1] if len(sys.argv) > 1 else "shop"))

@@ -3,17 +3,15 @@
 from typing import Any
 
 import click
-from pyspark.sql import functions as F
 
 from fim_spark.cli.applying import stored_model, stored_options
 from fim_spark.cli.console import say, show_result
 from fim_spark.cli.options import given, json_option, output_options
 from fim_spark.cli.session import spark_session
-from fim_spark.cli.summary import show_rules
+from fim_spark.cli.summary import NONE_STANDS_OUT, best_rules, show_rules
 from fim_spark.errors import InputError
 from fim_spark.io.publish import check_output
 from fim_spark.ml.advice import why_no_rules
-from fim_spark.ml.model import AssociationModel
 from fim_spark.ml.persistence import save_result
 from fim_spark.settings.base import check_together
 from fim_spark.settings.mining import MEASURES, RuleSettings, ScopeSettings
@@ -57,7 +55,7 @@ def command(
         if output:
             save_result(model, output, overwrite)
         total = model._rule_count()
-        rows = model._shortlist_rows(top) if shortlist else _best(model, sort_by, top)
+        rows = model._shortlist_rows(top) if shortlist else best_rules(model, sort_by, top)
         advice = None if total else why_no_rules(model._query())
         tests = model._significance()[1]
 
@@ -66,7 +64,7 @@ def command(
                 order = "the shortlist" if shortlist else f"by {sort_by.replace('_', ' ')}"
                 show_rules(rows, model.labels, f"{len(rows):,} of {total:,} rules, {order}")
             else:
-                say(advice or f"None of the {total:,} rules is commoner than the baskets' sizes explain.")
+                say(advice or NONE_STANDS_OUT)
             if tests:
                 say(f"P-values are corrected by Holm's method for {tests:,} tests.")
             if not model.run["complete"]:
@@ -75,17 +73,3 @@ def command(
                 say(f"Wrote {output}")
 
         show_result(as_json, {"rules": total, "tests": tests, "advice": advice, "shown": rows}, show)
-
-
-def _best(model: AssociationModel, measure: str, top: int) -> list[dict[str, Any]]:
-    if measure == "customers" and measure not in model._rule_columns():
-        raise model._result.refusal("Customers were not counted", {"customer_col": "COLUMN"})
-    if measure in MEASURES:
-        model = model.where(measures=[*model._rule_settings().measures, measure])
-    # Spark sorts NaN, an undefined measure, above every number.
-    value = F.nanvl(F.col(measure).cast("double"), F.lit(None))
-    first = value.asc_nulls_last() if measure == "p_value" else value.desc_nulls_last()
-    best = model.associationRules.orderBy(
-        first, F.desc("freq"), F.desc("confidence"), "antecedent", "consequent"
-    )
-    return [row.asDict() for row in best.limit(top).collect()]

@@ -3,11 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pyspark.sql import functions as F
+
 from fim_spark.cli.console import say, show_table
 from fim_spark.io.reading import account_lines
 from fim_spark.ml.model import AssociationModel
+from fim_spark.settings.mining import MEASURES
 
 SHOWN_RULES = 10
+NONE_STANDS_OUT = "No rule is clearly commoner than chance and the baskets' sizes explain."
 _NOT_SHOWN = ("antecedent", "consequent", "support", "rank", "evidence")
 
 
@@ -37,8 +41,25 @@ def show_summary(summary: Mapping[str, Any], model: AssociationModel) -> None:
         show_rules(summary["shortlist"], model.labels, "The strongest rules")
         say()
     elif summary["rules"]:
-        say("No rule is commoner than the baskets' sizes explain. `fim-spark rules` lists them all.")
+        say(NONE_STANDS_OUT, "yellow")
+        say()
+        show_rules(best_rules(model, "lift", SHOWN_RULES // 2), model.labels, "The highest lifts")
+        say()
     say(f"Wrote {summary['output']}")
+
+
+def best_rules(model: AssociationModel, measure: str, top: int) -> list[dict[str, Any]]:
+    if measure == "customers" and measure not in model._rule_columns():
+        raise model._result.refusal("Customers were not counted", {"customer_col": "COLUMN"})
+    if measure in MEASURES:
+        model = model.where(measures=[*model._rule_settings().measures, measure])
+    # Spark sorts NaN, an undefined measure, above every number.
+    value = F.nanvl(F.col(measure).cast("double"), F.lit(None))
+    first = value.asc_nulls_last() if measure == "p_value" else value.desc_nulls_last()
+    best = model.associationRules.orderBy(
+        first, F.desc("freq"), F.desc("confidence"), "antecedent", "consequent"
+    )
+    return [row.asDict() for row in best.limit(top).collect()]
 
 
 def show_rules(rows: Sequence[Mapping[str, Any]], labels: Mapping[Any, str], title: str) -> None:

@@ -108,7 +108,7 @@ def _top_tree(baskets: Baskets, goal: Goal, may_hand_off: bool) -> Tree:
 
 
 def _shortfall(tree: Tree, goal: Goal, start: int) -> float:
-    """How far below `start` there would be k itemsets and some more, if they keep doubling as they last did."""
+    """How far below `start` there would be over k itemsets, if they keep doubling as they last did."""
     found = _every(tree, goal)
     if found.size() < 2:
         return start

@@ -11,6 +11,7 @@ from fim_spark.core.rules import RuleQuery, Rules
 from fim_spark.core.tree import UNKNOWN
 
 MAX_REPEATS = 2  # of one item in the list
+LEAST_EVIDENCE = 2  # a count about two standard deviations above the expected one
 ENOUGH_RULES = 50_000  # once this many are scored, longer itemsets are not
 MAX_BATCHES = 100  # of rules with more than two items
 
@@ -18,10 +19,8 @@ MAX_BATCHES = 100  # of rules with more than two items
 def shortlist(query: RuleQuery, size: int, order: np.ndarray) -> tuple[Rules, np.ndarray]:
     """Up to `size` rules and their evidence, best first. `order` places the items, to break ties."""
     rules, evidence = _scored(query)
-    confidence, lengths = (
-        query.column(rules, "confidence"),
-        rules.antecedent.lengths + rules.consequent.lengths,
-    )
+    confidence = query.column(rules, "confidence")
+    lengths = rules.antecedent.lengths + rules.consequent.lengths
     first_items = [order[side.items[side.offsets[:-1]]] for side in (rules.consequent, rules.antecedent)]
     best_first = np.lexsort((*first_items, -confidence, lengths, -evidence))
     picked: list[int] = []
@@ -43,15 +42,15 @@ def shortlist(query: RuleQuery, size: int, order: np.ndarray) -> tuple[Rules, np
 
 
 def _scored(query: RuleQuery) -> tuple[Rules, np.ndarray]:
-    """The rules of the shortest itemsets that occur more often than expected."""
+    """The rules of the shortest itemsets that occur clearly more often than expected."""
     listing = query.patterns.listing
     parts, scores, seen, batches_left = [], [np.empty(0)], 0, MAX_BATCHES
     for length in range(2, int(listing.lengths()[listing.chosen].max(initial=0)) + 1):
         of_length = replace(query, patterns=replace(query.patterns, listing=listing.within(length, length)))
         for rules in islice(of_length.batches(), None if length == 2 else batches_left):
             evidence = _evidence(query, rules)
-            parts.append(rules.take(evidence > 0))
-            scores.append(evidence[evidence > 0])
+            parts.append(rules.take(evidence >= LEAST_EVIDENCE))
+            scores.append(evidence[evidence >= LEAST_EVIDENCE])
             seen, batches_left = seen + len(rules), batches_left - (length > 2)
             if length > 2 and seen >= 10 * ENOUGH_RULES:
                 break

@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from fim_spark.engine import cells
+from fim_spark.engine.sharing import Shared, briefly
 from fim_spark.errors import FimSparkError
 from fim_spark.io.files import is_connect
 
@@ -24,25 +25,6 @@ DRIVER_FAN_IN = 4  # partial results that may reach the driver
 EXECUTOR_FAN_IN = 16  # that one task adds up
 # Under any lower limit, Spark 4 measures its Arrow batch after every row, which costs more than writing it.
 _TASK_SETTINGS = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1)}
-
-
-class Shared:
-    """A value for executors: a broadcast variable or, under Spark Connect, part of the task."""
-
-    def __init__(self, spark: SparkSession, value: Any) -> None:
-        self._broadcast = None if is_connect(spark) else spark.sparkContext.broadcast(value)
-        self._value = value if self._broadcast is None else None
-
-    @property
-    def value(self) -> Any:
-        return self._value if self._broadcast is None else self._broadcast.value
-
-    def __enter__(self) -> "Shared":
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        if self._broadcast is not None:
-            self._broadcast.destroy()
 
 
 def workers(spark: SparkSession) -> int:
@@ -70,7 +52,7 @@ def generate(spark: SparkSession, make: Shared, parts: int, schema: StructType) 
 
 
 def spread(spark: SparkSession, name: str, task: Callable[[int], T], parts: int) -> list[T]:
-    with job(spark, name), Shared(spark, partial(_one_object, task)) as make:
+    with job(spark, name), briefly(spark, partial(_one_object, task)) as make:
         return list(cells.collect(generate(spark, make, parts, cells.SCHEMA)))
 
 

@@ -13,7 +13,7 @@ from pyspark.sql.types import ArrayType, DataType, DoubleType, IntegerType, Stru
 from fim_spark.core.itemsets import Itemsets
 from fim_spark.core.matching import Matches, RuleIndex, Suggestions
 from fim_spark.core.rules import RuleQuery
-from fim_spark.engine import jobs, tables
+from fim_spark.engine import jobs, sharing, tables
 from fim_spark.engine.catalogue import Catalogue
 from fim_spark.engine.item_type import ItemType
 from fim_spark.engine.values import places_in
@@ -64,7 +64,7 @@ def predict(baskets: DataFrame, matcher: Matcher, item_type: ItemType) -> DataFr
     """With `prediction` in place of the last column, `items`."""
     added: dict[str, DataType] = {"prediction": ArrayType(item_type.carried)}
     return _mapped(
-        baskets, partial(_predictions, jobs.Shared(baskets.sparkSession, matcher)), added, item_type
+        baskets, partial(_predictions, sharing.lasting(baskets.sparkSession, matcher)), added, item_type
     )
 
 
@@ -75,7 +75,10 @@ def recommend(
     added: dict[str, DataType] = {"rank": IntegerType(), "item": item_type.carried}
     added |= dict.fromkeys(measures, DoubleType()) | {"antecedent": ArrayType(item_type.carried)}
     return _mapped(
-        baskets, partial(_recommendations, jobs.Shared(baskets.sparkSession, matcher), top), added, item_type
+        baskets,
+        partial(_recommendations, sharing.lasting(baskets.sparkSession, matcher), top),
+        added,
+        item_type,
     )
 
 
@@ -86,7 +89,6 @@ def _mapped(
     item_type: ItemType,
 ) -> DataFrame:
     schema = StructType([*baskets.schema.fields[:-1], *(StructField(*column) for column in added.items())])
-    # Spark frees the function's broadcast when nothing refers to the table any more.
     encoded = baskets.withColumn("items", item_type.encode_all(F.col("items")))
     mapped = jobs.map_batches(encoded, partial(_each_batch, function, schema.names), schema)
     if item_type.is_flat:
@@ -107,14 +109,14 @@ def _matches(matcher: Matcher, batch: pa.RecordBatch, top: int | None = None) ->
     return matcher.index.matches(*matcher.encoded(batch["items"]), top)
 
 
-def _predictions(shared: jobs.Shared, batch: pa.RecordBatch) -> Iterator[list[pa.Array]]:
+def _predictions(shared: sharing.Shared, batch: pa.RecordBatch) -> Iterator[list[pa.Array]]:
     matcher: Matcher = shared.value
     for found in _matches(matcher, batch):
         suggested = Itemsets(found.offsets, matcher.index.rules.item[found.rules])
         yield [*batch.slice(found.first, len(found)).columns[:-1], matcher.lists(suggested)]
 
 
-def _recommendations(shared: jobs.Shared, top: int, batch: pa.RecordBatch) -> Iterator[list[pa.Array]]:
+def _recommendations(shared: sharing.Shared, top: int, batch: pa.RecordBatch) -> Iterator[list[pa.Array]]:
     matcher: Matcher = shared.value
     for found in _matches(matcher, batch, top):
         rules, rows = matcher.index.rules.take(found.rules), pa.array(found.baskets)

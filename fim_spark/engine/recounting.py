@@ -12,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from fim_spark.core.baskets import Baskets
 from fim_spark.core.recounting import Counts, Sides
 from fim_spark.core.rules import RuleQuery, Rules
-from fim_spark.engine import jobs, tables
+from fim_spark.engine import jobs, sharing, tables
 from fim_spark.engine.caching import CachedBaskets
 from fim_spark.engine.catalogue import Catalogue
 from fim_spark.engine.matching import check_size
@@ -52,7 +52,7 @@ def listed(sides: Sides, catalogue: Catalogue, columns: Mapping[str, Any]) -> pa
 
 
 def as_frame(spark: SparkSession, rules: pa.RecordBatch, catalogue: Catalogue) -> DataFrame:
-    make = jobs.Shared(spark, partial(_batches, rules))
+    make = sharing.lasting(spark, partial(_batches, rules))
     frame = jobs.generate(spark, make, len(rules) // FILE_RULES + 1, from_arrow_schema(rules.schema, True))
     return frame.withColumns({side: catalogue.type.decode_all(frame[side]) for side in tables.SIDES})
 

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 
 from fim_spark.core.itemsets import offsets_of
 from fim_spark.core.slabs import Slab
-from fim_spark.engine import cells, jobs
+from fim_spark.engine import cells, jobs, sharing
 from fim_spark.engine.ingest import StoredSlab
 from fim_spark.engine.values import places_in
 from fim_spark.errors import FimSparkError
@@ -43,7 +43,7 @@ class SparkStore:
         if self.total == 0:
             return task([])
         work = _Work(task, combine, self.items, self.stratum_values)
-        with jobs.job(self.spark, name), jobs.Shared(self.spark, work) as shared:
+        with jobs.job(self.spark, name), sharing.briefly(self.spark, work) as shared:
             partials = jobs.map_batches(self.slabs.frame, partial(_map_partition, shared), cells.SCHEMA)
             fingerprint, found = jobs.reduce_cells(partials, self.slabs.partitions, partial(_add, combine))
         check_unchanged(fingerprint, self.slabs.fingerprint)
@@ -77,7 +77,7 @@ def _add(combine: Callable[[T, T], T], left: tuple[int, Any], right: tuple[int, 
     return left[0] + right[0], combine(*results) if len(results) == 2 else next(iter(results), None)
 
 
-def _map_partition(shared: jobs.Shared, batches: jobs.Batches) -> jobs.Batches:
+def _map_partition(shared: sharing.Shared, batches: jobs.Batches) -> jobs.Batches:
     work, found = shared.value, (0, None)
     for group in _groups(cells.from_cells(batches)):
         fingerprint = sum(stored.fingerprint for stored in group)

@@ -14,7 +14,7 @@ from pyspark.sql.types import ArrayType, DataType, DoubleType, LongType, StructF
 from fim_spark.core.listing import Listing
 from fim_spark.core.measures import holm_cutoff
 from fim_spark.core.rules import RuleQuery, Rules
-from fim_spark.engine import jobs
+from fim_spark.engine import jobs, sharing
 from fim_spark.engine.catalogue import Catalogue
 from fim_spark.errors import LimitError
 from fim_spark.settings.base import spelled
@@ -126,8 +126,7 @@ def _table(
     kinds: dict[str, DataType] = {name: ArrayType(catalogue.type.carried, False) for name in lists}
     kinds |= {name: LongType() if name in COUNTS else DoubleType() for name in numbers}
     schema = StructType([StructField(name, kind) for name, kind in kinds.items()])
-    # Spark frees the broadcast when nothing refers to the table any more.
-    table = jobs.generate(spark, jobs.Shared(spark, make), parts, schema)
+    table = jobs.generate(spark, sharing.lasting(spark, make), parts, schema)
     if catalogue.type.is_flat:
         return table
     return table.withColumns({name: catalogue.type.decode_all(F.col(name)) for name in lists})

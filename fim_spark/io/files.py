@@ -168,9 +168,8 @@ class FileSystem:
             if not self._fs.rename(self._path(source), self._path(target)):
                 return False
             nested = join(target, source.rpartition("/")[2])
-            if self.is_folder(target) and self.exists(
-                nested
-            ):  # The target appeared, and we landed inside it.
+            # The target may have appeared meanwhile, and then we have landed inside it.
+            if self.is_folder(target) and self.exists(nested):
                 self._fs.rename(self._path(nested), self._path(source))
                 return False
             return True

@@ -22,7 +22,7 @@ from fim_spark.core.strata import Strata
 from fim_spark.core.supports import Supports
 from fim_spark.core.tally import Tally
 from fim_spark.core.tree import Tree
-from fim_spark.engine import cells, jobs
+from fim_spark.engine import cells, jobs, sharing
 from fim_spark.engine.catalogue import Catalogue
 from fim_spark.engine.item_type import ItemType
 from fim_spark.errors import InputError
@@ -65,7 +65,7 @@ def write_index(
     archive = io.BytesIO()
     present: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
     np.savez(archive, **present)
-    with jobs.Shared(spark, partial(cells.numbered, archive.getvalue())) as make:
+    with sharing.briefly(spark, partial(cells.numbered, archive.getvalue())) as make:
         jobs.generate(spark, make, 1, _SCHEMA).write.parquet(path)
 
 

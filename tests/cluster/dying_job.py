@@ -15,7 +15,7 @@ if __name__ == "__main__":
         if moment == "before" and path.endswith(suffix):
             os.killpg(0, signal.SIGKILL)
         outcome = operation(fs, path, *arguments, **options)
-        if path.endswith(suffix):
+        if path.endswith(suffix) and outcome is not False:
             os.killpg(0, signal.SIGKILL)
         return outcome
 

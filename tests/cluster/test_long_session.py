@@ -5,30 +5,33 @@ import os
 import resource
 import time
 
-import psutil
 import pytest
 
 from fim_spark import Apriori, AssociationModel
+from fim_spark.engine import sharing
 from tests.cluster.harness import answer, wait_for
 
 pytestmark = pytest.mark.cluster
 
 
-def held(spark):
-    """What is left once Python and Java have collected their garbage."""
+def collect_garbage(spark):
     gc.collect()
     time.sleep(1.5)  # py4j tells Java about dropped objects once a second.
     for _ in range(3):
         spark._jvm.System.gc()
         time.sleep(0.5)
-    runtime = spark._jvm.Runtime.getRuntime()
-    blocks = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().blockInfoManager().size()
+
+
+def held(spark):
+    """What is left once Python and Java have collected their garbage."""
+    collect_garbage(spark)
+    sharing.lasting(spark, None)  # Each new table clears the files of the dropped ones.
+    collect_garbage(spark)
+    storage = spark._jsc.sc().getExecutorMemoryStatus().values().head()
     return {
         "cached tables": spark._jsc.getPersistentRDDs().size(),
-        "blocks": blocks,
+        "stored bytes": storage._1() - storage._2(),
         "broadcast files": len(os.listdir(spark.sparkContext._temp_dir)),
-        "heap MB": (runtime.totalMemory() - runtime.freeMemory()) >> 20,
-        "driver MB": psutil.Process().memory_info().rss >> 20,
     }
 
 
@@ -43,9 +46,8 @@ def test_fifty_fits_do_not_grow_or_change_the_session(spark, shop):
     early = held(spark)
     assert fit(40) == counts
     late = held(spark)
-    print(early, late)
-    for name in ("cached tables", "blocks", "broadcast files"):
-        assert late[name] <= early[name], name
+    for name in early:
+        assert late[name] <= early[name], (early, late)
     assert spark.sql("SET").collect() == settings
 
 

@@ -41,6 +41,13 @@ def test_the_result_folder_and_the_summary(mine, tmp_path):
     assert not (tmp_path / "out/rules").exists()
 
 
+def test_rules_that_chance_explains_are_not_called_strong(mine, shop):
+    shop.write_text("1 2\n1 2\n1\n2\n3\n")
+    shown = mine("--min-count", 2).stdout
+    assert "No rule is clearly commoner" in shown
+    assert "The highest lifts" in shown
+
+
 @pytest.mark.parametrize("flags", ["--min-support 0.9", "--min-count 45", "--min-lift 9 --min-count 5"])
 def test_when_nothing_passes_the_advice_works(mine, flags):
     first = mine(*flags.split())

@@ -1,5 +1,6 @@
 """Whole results on Spark, by each path through the engine."""
 
+import gc
 import random
 from collections import defaultdict
 from datetime import date, datetime
@@ -163,3 +164,11 @@ def test_results_outlive_a_change_of_the_source(spark, frame, tmp_path):
     frame("xy*9").write.parquet(source, mode="overwrite")
     assert itemsets(model) == {"a": 3, "b": 3, "ab": 3}
     assert set(rules(model)) == {("a", "b"), ("b", "a")}
+
+
+def test_a_derived_table_outlives_its_model(spark, frame):
+    derived = Apriori(minCount=2).fit(frame("ab*3, c")).freqItemsets.select("freq")
+    gc.collect()
+    spark._jvm.System.gc()
+    assert Apriori().fit(frame("x")).freqItemsets.count() == 1
+    assert [row.freq for row in derived.collect()] == [3, 3, 3]

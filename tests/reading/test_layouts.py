@@ -44,8 +44,9 @@ def test_baskets_without_a_key_are_numbered_by_line(spark, write, tmp_path):
     [
         ",milk,bread,tea,eggs\n0,TRUE,true,False,FALSE\n1,1,0,1.0,yes\n2,True,,0,0\n3,0,0,0,0\nTotal,3,1,1,1\n",
         "eggs;tea;bread;milk;\n0;0;1;1;0\n1;1;0;1;1\n0;0;0;1;2\n0;0;0;0;3\n",
+        ",milk,bread,tea,eggs\n0,1E+00,1.00,0E+00,0.00\n1,1.000e+00,0.000e+00,1,1\n2,1,0,0,0\n3,0,0,0,0\n",
     ],
-    ids=["index first", "index last"],
+    ids=["index first", "index last", "long numbers"],
 )
 def test_one_hot(write, read, text):
     found = read(write(text), layout="onehot")

@@ -100,7 +100,7 @@ def account_lines(account: dict[str, Any]) -> list[str]:
         reasons = ", ".join(f"{count:,} {_REASONS[reason]}" for reason, count in dropped.items())
         lines.append(f"Dropped {_many(sum(dropped.values()), unit)}: {reasons}.")
     if account["unmatched"] > dropped.get("no_product", 0):
-        lines.append(f"The product table has no row for {_many(account['unmatched'], unit)}.")
+        lines.append(f"In all, the product table has no row for {_many(account['unmatched'], unit)}.")
     return [*lines, *account["notes"]]
 
 

@@ -17,6 +17,8 @@ from fim_spark.io.reading.table import FILE, Fate, Field, Table, find_column, lo
 from fim_spark.io.reading.values import is_positive
 from fim_spark.settings.input import InputSettings, named
 
+_ZEROS = r"([.,]0*)?(e\+?0+)?$"
+
 
 @dataclass
 class Layout:
@@ -170,7 +172,10 @@ def _one_hot(table: Table, names: list[str]) -> Column:
         )
         word = F.lower(cell)
         is_off = cell.isNull() | (cell == "0") | word.isin(*FALSE_WORDS)
-        return F.when(is_off, None).when(word.isin(*TRUE_WORDS), name).otherwise(broken)
+        is_on = word.isin(*TRUE_WORDS)
+        # Last, since patterns are slow. NumPy writes 1 as 1.000000000000000000e+00.
+        long_form = F.when(word.rlike(f"^1{_ZEROS}"), name).when(~word.rlike(f"^0{_ZEROS}"), broken)
+        return F.when(is_off, None).when(is_on, name).otherwise(long_form)
 
     return F.array_compact(F.zip_with(_texts(table, names), _names(names), item))
 

@@ -71,9 +71,8 @@ class Source:
         sums = self._sums
         dropped = {fate.name.lower(): sums.get(fate.name) or 0 for fate in Fate}
         headers = dropped.pop("header")
-        if (
-            headers < self._table.header_rows
-        ):  # One has passed for data, since they are dropped by their text.
+        # Headers are dropped by their text, so one that is missing has passed for data.
+        if headers < self._table.header_rows:
             raise InputError(
                 f"A header or a title in {self.name} is not what it was when the run began. If no file "
                 f"has changed since, check the {named('encoding')}."

@@ -52,12 +52,7 @@ def sortable_date(field: Field, name: str) -> Column:
     """A column of text, checked to be dates that compare rightly as text."""
     text = F.expr(field.sql)
     refusal = fail(
-        *(
-            F.col(FILE),
-            f"{named('where')} compares the column {name!r} with a date, but '",
-            text,
-            "' is not ",
-        ),
-        "written like 2024-01-31. Say how it is, as in: to_date(day, 'd/M/yyyy') >= '2024-01-31'.",
+        *(F.col(FILE), f"{named('where')} compares the column {name!r} with a date, but '", text),
+        "' is not written like 2024-01-31. Say how it is, as in: to_date(day, 'd/M/yyyy') >= '2024-01-31'.",
     )
     return F.when(text.rlike(r"^\d{4}-\d\d-\d\d"), text).when(text != "", refusal)
