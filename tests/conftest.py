@@ -3,6 +3,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
+from numba.core.dispatcher import Dispatcher
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +25,16 @@ def spark(tmp_path_factory):
     session = builder.master("local[2]").getOrCreate()
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_signature_a_kernel():
+    """Two processes that cache different signatures at once could give one of them the other's code."""
+    yield
+    modules = [module for name, module in sys.modules.items() if name.startswith("fim_spark.")]
+    for value in (value for module in modules for value in vars(module).values()):
+        if isinstance(value, Dispatcher) and not value.targetoptions.get("no_cpython_wrapper"):
+            assert len(value.signatures) <= 1, value.signatures
 
 
 class Outcome(NamedTuple):

@@ -62,6 +62,7 @@ def explore(block: Block, roots: np.ndarray, goal: Goal, max_nodes: int, keep_ti
     Without `keep_ties`, the threshold rises past the k-th count, so that ties cost nothing.
     """
     subtrees: list[Nodes] = []
+    roots = np.ascontiguousarray(roots)
     room, found, size, min_count = FIRST_ROOM, 0, 0.0, goal.min_count
     while len(roots) and found < max_nodes:
         scratch = _scratch(block, goal)
@@ -111,7 +112,7 @@ def _explore(
         count = block.spot_starts[root + 1] - block.spot_starts[root]
         if count < state.min_count:
             continue
-        bits = 0
+        bits = int64(0)
         for index in range(count_partners(block, root, scratch.counts, partners)):
             item = partners[index]
             if scratch.counts[item] >= state.min_count and state.max_length > 1:
@@ -136,7 +137,7 @@ def _explore(
 @helper
 def _search(node: int, count: int, bits: int, scratch: Scratch, arena: np.ndarray, out: Nodes) -> bool:
     """Finish the subtree of the root whose table is in frame 1. False if it had to stop."""
-    state, depth = scratch.state[0], 1
+    state, depth = scratch.state[0], int64(1)
     while True:
         if state.nodes + bits > len(out.item) or state.size > state.size_limit:
             return False

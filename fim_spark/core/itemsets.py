@@ -72,7 +72,7 @@ class Itemsets:
         """Itemset `rows[i]` less its items at `positions[i]`, which ascend."""
         offsets = offsets_of(self.offsets[rows + 1] - self.offsets[rows] - positions.shape[1])
         items = np.empty(offsets[-1], np.int32)
-        _copy_without(self.offsets, self.items, rows, np.ascontiguousarray(positions), items)
+        _copy_without(self.offsets, self.items, *map(np.ascontiguousarray, (rows, positions)), items)
         return Itemsets(offsets, items)
 
     def union(self, other: "Itemsets") -> "Itemsets":

@@ -33,7 +33,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Like `kernel`, for a function that only kernels call. It is cached as part of them."""
+    """Like `kernel`, for a function that only kernels call. It is cached as part of them.
+
+    numba compiles it once more for each literal argument, so start a large one's counters as `int64(0)`.
+    """
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
