@@ -17,7 +17,7 @@ LOOKAHEAD = 12  # baskets between asking memory for one and reading it
 class Block(NamedTuple):
     """Baskets of item ranks. Rank 0 is the rarest item.
 
-    Basket `b` starts at `items[starts[b]]`, ascends, and ends with the marker `~b`, which is negative.
+    Basket `b` starts at `items[starts[b]]`, ascends, and ends with the marker -1.
     `spots[spot_starts[r]:spot_starts[r + 1]]` point just behind each occurrence of rank `r`, so reading
     from a spot to the marker gives the commoner items of a basket that holds `r`.
     """
@@ -49,7 +49,7 @@ def build_block(slabs: Sequence[Slab], rank_of_code: np.ndarray, ranks: int) -> 
     spots = np.empty(spot_starts[-1] + LOOKAHEAD, np.uint32)
     spots[-LOOKAHEAD:] = 0
     block = Block(starts, np.empty(starts[-1], np.int32), spot_starts, spots)
-    block.items[starts[1:] - 1] = ~np.arange(block.size, dtype=np.int32)
+    block.items[starts[1:] - 1] = -1
     basket_ends, spot_ends = starts[:-1].astype(np.uint32), spot_starts.copy()
     for slab, item_ranks, first in zip(slabs, slab_ranks, first_baskets, strict=False):
         kept = np.flatnonzero(item_ranks >= 0)

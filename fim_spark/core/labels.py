@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from fim_spark.core.blocks import Block, spot_at
+from fim_spark.core.blocks import Block
 from fim_spark.core.counting import Candidates, forget_subtree, intersect, project_subtree
 from fim_spark.core.intrinsics import lowest_bit
 from fim_spark.core.jit import helper, kernel
 
 
 class _Labels(NamedTuple):
-    of_basket: np.ndarray  # int64, -1 for none
-    of_spot: np.ndarray  # int64 scratch
+    of_entry: np.ndarray  # int32: the label of each entry of the block's `items`, or -1 for none
+    of_spot: np.ndarray  # int32 scratch
     counts: np.ndarray  # int64 scratch by label
     seen: np.ndarray  # int64 scratch: the labels whose counts are not zero
 
@@ -33,9 +33,9 @@ def count_labels(
     rows = np.minimum(candidates.stop[tops] - tops, ranks - candidates.item[tops])
     bitmaps = np.empty((words * rows).max(initial=0), np.uint64)
     prefixes = np.full((candidates.depth.max(initial=1) + 1, words.max(initial=0)), ~np.uint64(0))
-    labels = _Labels(
-        of_basket, np.empty(block.size, np.int64), *np.zeros((2, of_basket.max(initial=0) + 1), int)
-    )
+    of_entry = np.repeat(of_basket.astype(np.int32), np.diff(block.starts))
+    by_label = np.zeros((2, of_basket.max(initial=0) + 1), int)
+    labels = _Labels(of_entry, np.empty(block.size, np.int32), *by_label)
     out = Tallied(np.zeros(len(node_at), np.int64), *np.empty((2, cells), np.int64))
     _tally_labels(candidates, node_at, block, np.zeros(ranks, np.uint32), bitmaps, prefixes, labels, out)
     return out
@@ -55,11 +55,8 @@ def _tally_labels(
     top, filled = int64(0), 0
     while top < len(node_at):
         first, stop = block.spot_starts[candidates.item[top]], block.spot_starts[candidates.item[top] + 1]
-        for index in range(stop - first):
-            at = spot_at(block, first + index)
-            while block.items[at] >= 0:
-                at += uint64(1)
-            labels.of_spot[index] = labels.of_basket[~block.items[at]]
+        for index, spot in enumerate(block.spots[first:stop]):
+            labels.of_spot[index] = labels.of_entry[spot]
         project_subtree(candidates, top, block, first, stop, row_of_item, bitmaps)
         for place in range(top, candidates.stop[top]):
             depth, row = candidates.depth[place], row_of_item[candidates.item[place]]

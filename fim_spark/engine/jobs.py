@@ -1,9 +1,6 @@
 """Running Python functions as Spark jobs: broadcast, map and reduce."""
 
-import gc
 import re
-import sys
-import zipimport
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
@@ -13,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from fim_spark.engine import cells
+from fim_spark.engine import cells, worker
 from fim_spark.engine.sharing import Shared, briefly
 from fim_spark.errors import FimSparkError
 from fim_spark.io.files import is_connect
@@ -37,11 +34,12 @@ def workers(spark: SparkSession) -> int:
 def map_batches(
     frame: DataFrame, function: Callable[[Batches], Iterable[Any]], schema: StructType
 ) -> DataFrame:
-    """`mapInArrow`, with less fixed cost for the tasks that follow."""
+    """`mapInArrow`, with less fixed cost for each task."""
 
     def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        worker.ask_for_input()
         yield from function(iter(batches))
-        _speed_up_next_task()
+        worker.speed_up_next_task()
 
     return frame.mapInArrow(run, schema)
 
@@ -60,8 +58,16 @@ def reduce_cells(partials: DataFrame, count: int, combine: Callable[[T, T], T]) 
     """Combine about `count` objects in different buckets, on executors until few are left."""
     while count > DRIVER_FAN_IN:
         count = -(-count // EXECUTOR_FAN_IN)
-        partials = map_batches(cells.shuffled(partials, count), partial(_combine, combine), cells.SCHEMA)
+        partials = map_batches(
+            cells.shuffled(partials, count), partial(_combine, combine, count), cells.SCHEMA
+        )
     return reduce(combine, cells.collect(partials))
+
+
+def partial_result(value: Any, count: int) -> Batches:
+    """This task's cells for `reduce_cells`, as one of `count`."""
+    size = cells.CELL_BYTES if count > DRIVER_FAN_IN else cells.DRIVER_CELL_BYTES
+    return cells.to_cells([(cells.partition_id(), value)], size)
 
 
 @contextmanager
@@ -103,19 +109,7 @@ def _one_object(task: Callable[[int], Any], part: int) -> Batches:
     return cells.to_cells([(part, task(part))], cells.DRIVER_CELL_BYTES)
 
 
-def _combine(combine: Callable[[T, T], T], batches: Batches) -> Batches:
+def _combine(combine: Callable[[T, T], T], count: int, batches: Batches) -> Batches:
     objects = cells.from_cells(batches)
     for first in objects:
-        yield from cells.to_cells([(cells.partition_id(), reduce(combine, objects, first))])
-
-
-def _speed_up_next_task() -> None:
-    """Spare a reused Python worker two chores between tasks, which take longer than a small pass."""
-    # It collects garbage, which walks all of numba's objects unless they are frozen.
-    if len(gc.get_objects()) > 20_000:
-        gc.collect()
-        gc.freeze()
-    # On Spark 3.5 it has each cached importer read its zip's index again. Python remakes them on demand.
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimport.zipimporter):
-            del sys.path_importer_cache[path]
+        yield from partial_result(reduce(combine, objects, first), count)

@@ -44,8 +44,11 @@ class SparkStore:
             return task([])
         work = _Work(task, combine, self.items, self.stratum_values)
         with jobs.job(self.spark, name), sharing.briefly(self.spark, work) as shared:
-            partials = jobs.map_batches(self.slabs.frame, partial(_map_partition, shared), cells.SCHEMA)
-            fingerprint, found = jobs.reduce_cells(partials, self.slabs.partitions, partial(_add, combine))
+            count = self.slabs.partitions
+            partials = jobs.map_batches(
+                self.slabs.frame, partial(_map_partition, shared, count), cells.SCHEMA
+            )
+            fingerprint, found = jobs.reduce_cells(partials, count, partial(_add, combine))
         check_unchanged(fingerprint, self.slabs.fingerprint)
         return found
 
@@ -77,12 +80,12 @@ def _add(combine: Callable[[T, T], T], left: tuple[int, Any], right: tuple[int, 
     return left[0] + right[0], combine(*results) if len(results) == 2 else next(iter(results), None)
 
 
-def _map_partition(shared: sharing.Shared, batches: jobs.Batches) -> jobs.Batches:
+def _map_partition(shared: sharing.Shared, count: int, batches: jobs.Batches) -> jobs.Batches:
     work, found = shared.value, (0, None)
     for group in _groups(cells.from_cells(batches)):
         fingerprint = sum(stored.fingerprint for stored in group)
         found = _add(work.combine, found, (fingerprint, work.task(_in_run_codes(group, work))))
-    return cells.to_cells([(cells.partition_id(), found)])
+    return jobs.partial_result(found, count)
 
 
 def _groups(slabs: Iterable[StoredSlab]) -> Iterator[list[StoredSlab]]:
