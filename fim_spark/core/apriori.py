@@ -17,6 +17,7 @@ from fim_spark.core.tree import Tree
 # A pass costs about as much as this many candidates, plus one for each so many items that a worker reads.
 CANDIDATES_PER_PASS = 150_000
 ITEMS_PER_CANDIDATE = 10
+CANDIDATES_PER_PAIR = 10  # in the levels above it, where frequent pairs are many
 
 
 def apriori(baskets: Baskets, goal: Goal, may_hand_off: bool = True) -> Tree:
@@ -28,7 +29,8 @@ def apriori(baskets: Baskets, goal: Goal, may_hand_off: bool = True) -> Tree:
         return items
     search, fits = _LevelWise(baskets, goal, items), may_hand_off and hand_off.fits(baskets, ranks)
     # Top-k may start from a count so low that every pair would be frequent.
-    if not (fits and goal.top_k) and search.run(ranks, only_if_short=fits):
+    at_once = fits and (goal.top_k or search.looks_long(ranks))
+    if not at_once and search.run(ranks, only_if_short=fits):
         return _above_kth(search.tree, search.goal)[0]
     return _above_kth(hand_off.hand_off(baskets, items, goal), goal)[0]
 
@@ -48,6 +50,12 @@ class _LevelWise:
         self.baskets, self.goal, self.tree, self.depth = baskets, goal, items, 1
         items_per_worker = int(baskets.counts.sum()) // baskets.store.workers
         self.worth_a_pass = min(MAX_CANDIDATES, CANDIDATES_PER_PASS + items_per_worker // ITEMS_PER_CANDIDATE)
+
+    def looks_long(self, ranks: np.ndarray) -> bool:
+        """Whether the pairs that chance alone makes frequent would already need more than one more pass."""
+        counts = self.baskets.counts[ranks]
+        partners = len(ranks) - np.searchsorted(counts, self.goal.min_count * (self.baskets.total / counts))
+        return self.goal.max_length > 2 and int(partners.sum()) // 2 * CANDIDATES_PER_PAIR > self.worth_a_pass
 
     def run(self, ranks: np.ndarray, only_if_short: bool) -> bool:
         """Mine every level. With `only_if_short`, give up and return False unless one more pass will do."""

@@ -161,3 +161,12 @@ def test_a_rare_required_item_shrinks_the_search():
     constrained = Run(baskets, 10, named={"must_contain": [0]}, may_hand_off=False)
     assert constrained.itemsets() == {(0,): 10, (0, 1): 10, (0, 2): 10, (0, 1, 2): 10}
     assert candidates(constrained) * 50 < candidates(Run(baskets, 10, may_hand_off=False))
+
+
+@pytest.mark.parametrize(("min_count", "tries_levels"), [(60, True), (3, False)])
+def test_levels_are_not_tried_when_chance_alone_makes_many_pairs_frequent(min_count, tries_levels):
+    rng = random.Random(0)
+    baskets = [rng.sample(range(300), 12) for _ in range(2500)]
+    run = Run(baskets, min_count)
+    assert ("pairs" in run.pass_names) == tries_levels
+    assert run.itemsets() == Run(baskets, min_count, may_hand_off=False).itemsets()
