@@ -1,19 +1,22 @@
 """Time each peer beside us on the same cores, in one warm session, and check that the answers agree."""
 
 import io
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from unittest.mock import patch
 
 from pyspark.ml.fpm import FPGrowth
 from pyspark.sql import functions as F
 
 from benchmarks import data, native
 from benchmarks.timing import print_row, session, timed, write
-from fim_spark import GRBPSO, Apriori
+from fim_spark import GRBPSO, Apriori, AssociationModel
 from fim_spark.cli.main import run as run_command
 from fim_spark.core.exact import count_for_support
 
 RULE_COLUMNS = ["antecedent", "consequent", "confidence", "lift", "support"]
+WARM_UP_SECONDS = 60  # for each miner; a short job still gets quicker after dozens of runs
 
 
 class Bench:
@@ -122,19 +125,28 @@ class Bench:
         return seconds, "Apriori", self.itemsets(self.ours(name, support, **params))[0]
 
     def shortlist(self, name, support):
-        """The whole command, which also accounts for its input, beside the same result without either."""
-        out, fit = str(self.out / "result"), self.ours(name, support, minConfidence=0.1)
+        """The whole command, beside the same with no shortlist and no pass for its adjusted lifts."""
         flags = f"--min-support {support} --no-hand-off --overwrite --output".split()
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            seconds, exit_code = timed(lambda: run_command(["mine", self.inputs.path(name), *flags, out]))
-        assert exit_code == 0
-        return seconds, "fit and save", timed(lambda: fit().write().overwrite().save(out))[0]
+
+        def mine():
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                assert run_command(["mine", self.inputs.path(name), *flags, str(self.out / "result")]) == 0
+
+        mine()  # No other row warms the command's reader and writer.
+        with (
+            patch.multiple("fim_spark.core.mining", CHEAP_STRATA=0, FREE_MATCHES=0),
+            patch.object(AssociationModel, "_shortlist_rows", return_value=[]),
+        ):
+            without, _ = timed(mine)
+        return timed(mine)[0], "without it", without
 
     def warm_up(self):
         """On data that no row uses, so that Java has compiled its hot paths and the workers are up."""
-        for miner in (self.ours, *[self.mllib] * (not self.skip_peers)):
-            self.with_rules(miner("log40000", 0.01))
-        self.itemsets(self.ours("mushroom", 0.1))
+        for miner in (*[self.mllib] * (not self.skip_peers), self.ours):
+            self.itemsets(miner("mushroom", 0.1))
+            until = time.monotonic() + WARM_UP_SECONDS
+            while time.monotonic() < until:
+                self.with_rules(miner("log40000", 0.005))
 
 
 def totals(model):
@@ -192,7 +204,7 @@ def main():
     for name, row in rows(bench):
         if data.wanted(name, arguments):
             seconds, peer, theirs = row()
-            beside = [peer, f"{theirs:.2f} s", f"{theirs / seconds:.1f}×"] if theirs else []
+            beside = [peer, f"{theirs:.2f} s", f"{theirs / seconds:.2f}×"] if theirs else []
             print_row(name, f"{seconds:.2f} s", *beside)
 
 

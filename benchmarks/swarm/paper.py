@@ -75,7 +75,7 @@ def itemsets_against_rivals(arguments, panels):
         bars = panel.barh(names, found, color=["C7"] * len(RIVALS) + ["C0", "C1", "C2"])
         panel.bar_label(bars, fmt="{:,.1f}", padding=2)
         panel.set_xscale("symlog", linthresh=1)
-        panel.set(title=title, xlim=(0, 30 * max(found)))
+        panel.set(title=title, xlim=(0, 10 * max(found) ** 1.4))
         panel.invert_yaxis()
     panels[0].figure.supxlabel("itemsets found (* reconstruction)")
 
