@@ -11,7 +11,7 @@ from contextlib import suppress
 
 def ask_for_input() -> None:
     """Java holds a task's input back until the task itself is acknowledged, which Linux delays by 40 ms."""
-    with suppress(FileNotFoundError):  # Only Linux has the folder, and the option.
+    with suppress(OSError):  # Only Linux has the folder, and the option.
         descriptors, on = os.listdir("/proc/self/fd"), ctypes.c_int(1)
         # Spark does not hand us its socket, but whatever is not a TCP socket just refuses. Python's own
         # sockets would take ownership of the descriptor, and may change its blocking mode.
