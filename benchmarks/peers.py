@@ -141,7 +141,7 @@ class Bench:
         return timed(mine)[0], "without it", without
 
     def warm_up(self):
-        """On data that no row uses, so that Java has compiled its hot paths and the workers are up."""
+        """On work that no row times, so that Java has compiled its hot paths and the workers are up."""
         for miner in (*[self.mllib] * (not self.skip_peers), self.ours):
             self.itemsets(miner("mushroom", 0.1))
             until = time.monotonic() + WARM_UP_SECONDS
